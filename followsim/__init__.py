@@ -1,0 +1,49 @@
+"""A simulation-first testbed for robots that follow a person."""
+
+from typing import Any
+
+import gymnasium
+
+from followsim.controllers import CONTROLLERS
+from followsim.core.errors import DriverFault, FollowsimError, InputError
+from followsim.core.frame import Camera, Frame
+from followsim.core.geometry import Box, Odometry, Pose, Twist
+from followsim.core.interfaces import Controller, Tracker
+from followsim.core.situation import Command, Situation
+from followsim.core.specs import Mount, RobotSpec
+from followsim.core.track import Bystander, Track
+from followsim.trackers import TRACKERS
+
+__all__ = [
+    "Box",
+    "Bystander",
+    "Camera",
+    "Command",
+    "Controller",
+    "DriverFault",
+    "FollowsimError",
+    "Frame",
+    "InputError",
+    "Mount",
+    "Odometry",
+    "Pose",
+    "RobotSpec",
+    "Situation",
+    "Track",
+    "Tracker",
+    "Twist",
+    "make_controller",
+    "make_tracker",
+]
+
+gymnasium.register("followsim/Follow-v0", entry_point="followsim.env:FollowEnv")
+
+
+def make_tracker(name: str, /, **settings: Any) -> Tracker:
+    """A tracker by name; keywords override its settings."""
+    return TRACKERS.build(name, **settings)
+
+
+def make_controller(name: str, /, **settings: Any) -> Controller:
+    """A controller by name; keywords override its settings."""
+    return CONTROLLERS.build(name, **settings)

@@ -1,0 +1,21 @@
+"""The follow controllers, by name. Implementations load on use."""
+
+from followsim.controllers.settings import BandSettings, PidSettings
+from followsim.core.settings import Option, Settings, Table
+
+CONTROLLERS = Table(
+    "controller",
+    {
+        "band": Option(
+            BandSettings(),
+            "the published controller: drives when the target is beyond the band",
+            "followsim.controllers.band:BandController",
+        ),
+        "pid": Option(
+            PidSettings(),
+            "holds the band's middle, with feed-forward of the target's speed",
+            "followsim.controllers.pid:PidController",
+        ),
+        "hold": Option(Settings(), "stands still", "followsim.controllers.hold:HoldController"),
+    },
+)

@@ -1,0 +1,1 @@
+"""Value types and interfaces that cross between packages."""

@@ -1,0 +1,38 @@
+"""The one way kernels are compiled: cached on disk, and announced the first time."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Every fast-math licence except those that assume NaN and infinity away.
+_FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first call.
+
+    Numba's cache watches only the kernel's own file, so a kernel calls helpers of that file alone.
+    """
+    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
+    return cast(F, numba.njit(cache=True, **options)(function))
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("followsim")
+        if ours and not self.announced:
+            self.announced = True
+            print("followsim: compiling kernels; later starts reuse them", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,71 @@
+"""What a controller is told, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from followsim.core.frame import Camera
+from followsim.core.geometry import Array, Odometry, Point, Pose, Twist
+from followsim.core.track import Bystander, Track
+
+
+class Band(NamedTuple):
+    """The distances from the camera between which the target is to be kept."""
+
+    near: float = 1.7
+    far: float = 2.7
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Free, blocked and unknown space around the robot."""
+
+    origin: Pose
+    """The camera's place on the floor at capture time, in the odometry frame."""
+    bearings: Array
+    """(K,) ascending directions from `origin`, positive to the left."""
+    blocked: Array
+    """(K,) range of the nearest obstacle seen in each direction; infinite if there is none."""
+    free: Array
+    """(K,) how far each direction is known to be open. Beyond that it is blocked or unknown."""
+    obstacles: Array
+    """(M, 2) obstacle points in the odometry frame, those remembered from earlier included."""
+    blind: bool = False
+    """Something is too close for the camera to measure, or it returns no depth at all."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the followed person is. It is only as good as `Track.state` says."""
+
+    position: Point
+    """In the odometry frame, at capture time."""
+    distance: float
+    """On the floor, from the camera now."""
+    bearing: float
+    """From the robot's heading now, positive to the left."""
+    source: Literal["tracker", "depth", "box_size"]
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    time: float
+    """Now, on the driver's clock."""
+    stamp: float
+    """When the frame behind `track`, `target` and `scan` was captured."""
+    odometry: Odometry
+    """Now."""
+    camera: Camera
+    track: Track
+    target: Target
+    scan: Scan
+    band: Band = Band()  # noqa: RUF009
+
+    @property
+    def others(self) -> tuple[Bystander, ...]:
+        return self.track.others
+
+
+class Command(NamedTuple):
+    twist: Twist
+    reason: str
+    """A word or two that tell the user why the robot moves or stands still."""
