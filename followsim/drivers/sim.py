@@ -1,0 +1,26 @@
+"""The simulator as a driver: lock-step, one frame a step."""
+
+from followsim.core.geometry import Twist
+from followsim.core.reading import Course, Reading
+from followsim.drivers import Rig
+from followsim.drivers.settings import DriverSettings
+from followsim.sim.simulation import Simulation
+
+
+class SimDriver:
+    def __init__(self, settings: DriverSettings, rig: Rig) -> None:
+        self.robot = rig.robot.capped(settings.speed_cap)
+        self.course = Course()
+        self._simulation = Simulation(rig.scenario, rig.robot, rig.sensor)
+
+    def reset(self, seed: int) -> Reading:
+        reading = self._simulation.reset(seed)
+        self.course = self._simulation.course
+        return reading
+
+    def step(self, twist: Twist) -> Reading:
+        turning = twist.w * self.robot.track / 2
+        return self._simulation.step(twist.v - turning, twist.v + turning)
+
+    def close(self) -> None:
+        self._simulation.close()

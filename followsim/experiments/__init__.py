@@ -1,0 +1,1 @@
+"""Trials, sweeps, reports and the other jobs behind the commands."""

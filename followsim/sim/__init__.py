@@ -1,0 +1,1 @@
+"""The simulated hall, its people, the base and the camera."""
