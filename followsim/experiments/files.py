@@ -1,0 +1,35 @@
+"""Files that appear whole or not at all."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from followsim.core.errors import FollowsimError
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A scratch path to write to, which becomes `path` if the block ends well."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise FollowsimError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, data: Any, indent: int | None = None) -> None:
+    separators = None if indent else (",", ":")
+    write_text(path, json.dumps(data, indent=indent, separators=separators, ensure_ascii=False))

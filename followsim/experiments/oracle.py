@@ -1,0 +1,38 @@
+"""`tracker=oracle`: perfect sight, to judge a controller alone. The one follower that sees truth."""
+
+from followsim.core.errors import InputError
+from followsim.core.frame import Frame
+from followsim.core.geometry import Box
+from followsim.core.interfaces import Choice, Controller
+from followsim.core.reading import HIDDEN_BELOW, Reading, View
+from followsim.core.situation import Scan
+from followsim.core.track import Track
+from followsim.follower import Decision, Follower
+
+
+class _Oracle:
+    view: View
+
+    def init(self, frame: Frame, box: Box) -> None:
+        self._last = Track(box, 1.0, "tracking")
+        self.update(frame)
+
+    def update(self, frame: Frame) -> Track:
+        if self.view.visibility[0] < HIDDEN_BELOW:
+            return Track(self._last.box, 0.0, "occluded", self._last.position)
+        assert frame.odometry is not None
+        x, y = frame.odometry.pose.from_base(self.view.target_in_base).tolist()
+        self._last = Track(Box(*self.view.boxes[0].tolist()), 1.0, "tracking", (x, y))
+        return self._last
+
+
+class OracleFollower(Follower):
+    def __init__(self, controller: Controller) -> None:
+        self._oracle = _Oracle()
+        super().__init__(self._oracle, controller)
+
+    def decide(self, reading: Reading, scan: Scan, choice: Choice | None) -> Decision:
+        if reading.truth is None:
+            raise InputError("tracker=oracle needs the truth, and this driver reports none")
+        self._oracle.view = reading.truth.view
+        return super().decide(reading, scan, choice)

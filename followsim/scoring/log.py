@@ -1,0 +1,163 @@
+"""One fixed-size row for each turn of the loop, in memory and on disk."""
+
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from followsim.core.errors import InputError
+from followsim.core.geometry import Array
+from followsim.core.interfaces import Moment
+from followsim.core.reading import Course, Truth
+from followsim.core.situation import Band
+
+FORMAT, VERSION = "followsim.steps", 1
+
+_NO_BOX = (math.nan,) * 4
+_OWN_COLUMNS = [
+    ("time", "f8"),
+    ("stamp", "f8"),
+    ("odometry_pose", "f4", 3),
+    ("odometry_twist", "f4", 2),
+    ("state", "u2"),
+    ("confidence", "f4"),
+    ("box", "f4", 4),
+    ("measured_distance", "f4"),
+    ("measured_position", "f4", 2),
+    ("wanted", "f4", 2),
+    ("applied", "f4", 2),
+    ("reason", "u4"),
+    ("overridden", "?"),
+]
+
+
+def _truth_columns(people: int) -> list[Any]:
+    return [
+        ("pose", "f4", 3),
+        ("twist", "f4", 2),
+        ("distance", "f4"),
+        ("bearing", "f4"),
+        ("contact", "u4"),
+        ("people", "f4", (people, 2)),
+        ("gaps", "f4", (people,)),
+        ("boxes", "f4", (people, 4)),
+        ("visibility", "f4", (people,)),
+        ("width_in_image", "f4", (people,)),
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """A finished log. `steps["distance"]` is a column; text columns index `words`."""
+
+    columns: dict[str, Array]
+    words: tuple[str, ...]
+    course: Course
+    has_boxes: bool
+
+    def __getitem__(self, column: str) -> Array:
+        return self.columns[column]
+
+    @property
+    def has_truth(self) -> bool:
+        return "distance" in self.columns
+
+    def says(self, column: str, word: str) -> Array:
+        """Where a text column holds `word`."""
+        return self[column] == (self.words.index(word) if word in self.words else -1)
+
+    @cached_property
+    def edges(self) -> Array:
+        """Row i lasts from `edges[i]` to `edges[i + 1]`. The last row, the ending, takes no time."""
+        times = np.append(self["time"], self["time"][-1]) - self["time"][0]
+        return np.minimum(times, self.course.duration or math.inf)
+
+    @property
+    def planned(self) -> float:
+        return self.course.duration or float(self.edges[-1])
+
+    def seconds(self, where: Array) -> float:
+        """The time for which a mask holds, or the integral of a signal."""
+        return float((np.diff(self.edges) * where).sum())
+
+    def save(self, file: IO[bytes]) -> None:
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "words": self.words,
+            "has_boxes": self.has_boxes,
+            "duration": self.course.duration,
+            "band": self.course.band,
+            "outlines": [np.asarray(outline).tolist() for outline in self.course.outlines],
+        }
+        arrays: dict[str, Any] = {"header": np.bytes_(json.dumps(header)), **self.columns}
+        np.savez_compressed(file, **arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Steps":
+        try:
+            with np.load(path, allow_pickle=False) as archive:
+                columns = dict(archive)
+            header = json.loads(columns.pop("header").item())
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{path} is not a whole step log: {error}") from None
+        if (header.get("format"), header.get("version")) != (FORMAT, VERSION):
+            raise InputError(f"{path} is not a step log of version {VERSION}")
+        outlines = tuple(np.array(outline) for outline in header["outlines"])
+        course = Course(header["duration"], Band(*header["band"]), outlines)
+        return cls(columns, tuple(header["words"]), course, header["has_boxes"])
+
+
+class StepLog:
+    """Watches a run. It keeps no images: an hour on a robot takes 10 MB.
+
+    `expects_boxes` has the run judged on its boxes even if the tracker never reports one.
+    """
+
+    def __init__(self, course: Course, expects_boxes: bool = False) -> None:
+        self._course = course
+        self._has_boxes = expects_boxes
+        self._codes = {"": 0}
+        self._rows = bytearray()
+        self._dtype = np.dtype(_OWN_COLUMNS)
+
+    def __len__(self) -> int:
+        return len(self._rows) // self._dtype.itemsize
+
+    def add(self, moment: Moment) -> None:
+        reading, track, target = moment.reading, moment.track, moment.target
+        if not self._rows and reading.truth is not None:
+            self._dtype = np.dtype(_OWN_COLUMNS + _truth_columns(len(reading.truth.people)))
+        self._has_boxes |= track is not None
+        row = (
+            reading.time,
+            reading.frame.stamp,
+            *reading.odometry,
+            *((self._code(track.state), track.confidence, track.box) if track else (0, 0, _NO_BOX)),
+            *((target.distance, target.position) if target else (math.nan, _NO_BOX[:2])),
+            moment.wanted.twist,
+            moment.applied.twist,
+            self._code(reading.halt or moment.applied.reason),
+            moment.overridden,
+            *(self._truth(reading.truth) if reading.truth else ()),
+        )
+        self._rows += np.array(row, self._dtype).tobytes()
+
+    def steps(self) -> Steps:
+        rows = np.frombuffer(bytes(self._rows), self._dtype)
+        columns = {name: rows[name] for name in self._dtype.names or ()}
+        return Steps(columns, tuple(self._codes), self._course, self._has_boxes)
+
+    def _truth(self, truth: Truth) -> tuple[Any, ...]:
+        now = (truth.pose, truth.twist, truth.distance, truth.bearing, self._code(truth.contact))
+        view = truth.view
+        return (*now, truth.people, truth.gaps, view.boxes, view.visibility, view.width_in_image)
+
+    def _code(self, word: str | None) -> int:
+        return self._codes.setdefault(str(word or ""), len(self._codes))
