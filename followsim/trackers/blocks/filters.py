@@ -1,0 +1,89 @@
+"""Correlation filters. Each learns from, and responds to, half spectra of (channels, rows, columns).
+
+The first sample initialises a filter; later ones are blended in at the rate `eta`.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from followsim.core.geometry import Array
+from followsim.trackers.blocks.spectrum import Shape, blend, cross_power, dft, energy, idft
+
+
+class Filter(Protocol):
+    def learn(self, sample: Array) -> None: ...
+
+    def respond(self, sample: Array) -> Array:
+        """The response to every cyclic shift of `sample`."""
+
+
+class LinearFilter:
+    """MOSSE's and DSST's ridge regression: F = IDFT(y sum(z conj(x)) / (sum |x|^2 + lambda))."""
+
+    def __init__(self, label: Array, regularisation: float, eta: float) -> None:
+        self._shape, self._label = label.shape, dft(label)
+        self._regularisation, self.eta = regularisation, eta
+        self._model: tuple[Array, Array] | None = None
+
+    def learn(self, sample: Array) -> None:
+        power = cross_power(sample, sample)
+        if self._model is None:
+            self._model = sample.copy(), power
+        else:
+            blend(self._model[0], sample, self.eta)
+            blend(self._model[1], power, self.eta)
+
+    def respond(self, sample: Array) -> Array:
+        assert self._model is not None
+        template, power = self._model
+        gain = self._label / (power.real + self._regularisation)
+        return idft(gain * cross_power(sample, template), self._shape)
+
+
+def gaussian_kernel(
+    cross: Array, energies: float, channels: int, sigma: float, shape: Shape
+) -> Array:
+    """The spectrum of exp(-|z - x|^2 / (sigma^2 n)) over all shifts.
+
+    `cross` is sum(z conj(x)) and `energies` is |z|^2 + |x|^2. The exponential is taken less one
+    and the one is restored in the spectrum, or float32 would lose the kernel's small ripples.
+    """
+    cells = shape[0] * shape[1]
+    exponent = idft(cross, shape)
+    exponent -= energies / 2
+    exponent *= 2 / (sigma**2 * cells * channels)
+    spectrum = dft(np.expm1(exponent, out=exponent))
+    spectrum[0, 0] += cells
+    return spectrum
+
+
+class KernelFilter:
+    """KCF's ridge regression with a Gaussian kernel (Henriques 2015)."""
+
+    def __init__(self, label: Array, sigma: float, regularisation: float, eta: float) -> None:
+        self._shape, self._label = label.shape, dft(label)
+        self._sigma, self._regularisation, self._eta = sigma, regularisation, eta
+        self._model: tuple[Array, Array] | None = None
+
+    def _solve(self, kernel: Array) -> Array:
+        """The spectrum of the dual weights, given that of the sample's kernel with itself."""
+        return self._label / (kernel + self._regularisation)
+
+    def learn(self, sample: Array) -> None:
+        power, energies = cross_power(sample, sample), 2 * energy(sample, self._shape)
+        kernel = gaussian_kernel(power, energies, len(sample), self._sigma, self._shape)
+        weights = self._solve(np.maximum(kernel.real, 0))
+        if self._model is None:
+            self._model = sample.copy(), weights
+        else:
+            blend(self._model[0], sample, self._eta)
+            blend(self._model[1], weights, self._eta)
+
+    def respond(self, sample: Array) -> Array:
+        assert self._model is not None
+        template, weights = self._model
+        energies = energy(sample, self._shape) + energy(template, self._shape)
+        cross = cross_power(sample, template)
+        kernel = gaussian_kernel(cross, energies, len(sample), self._sigma, self._shape)
+        return idft(weights * kernel, self._shape)

@@ -1,0 +1,101 @@
+"""Labels, tapers, transforms and peaks. Shift 0 is index 0, and shifts wrap around."""
+
+import numpy as np
+import scipy.fft
+
+from followsim.core.geometry import Array, Point
+from followsim.core.jit import kernel
+
+Shape = tuple[int, int]
+
+
+def dft(planes: Array) -> Array:
+    """The half spectrum over the last two axes."""
+    return scipy.fft.rfft2(planes)
+
+
+def idft(spectrum: Array, shape: Shape) -> Array:
+    return scipy.fft.irfft2(spectrum, shape)
+
+
+def shifts(length: int) -> Array:
+    """The signed shift that each index stands for."""
+    return (np.arange(length) + length // 2) % length - length // 2
+
+
+def gaussian(shape: Shape, sigma: float) -> Array:
+    """A unit peak at shift 0."""
+    squares = shifts(shape[0])[:, None] ** 2 + shifts(shape[1]) ** 2
+    return np.exp(-squares / (2 * sigma**2)).astype(np.float32)
+
+
+def hann(shape: Shape) -> Array:
+    return np.outer(np.hanning(shape[0]), np.hanning(shape[1])).astype(np.float32)
+
+
+def parabola_peak(before: float, middle: float, after: float) -> float:
+    """Where the parabola through three samples peaks, within half a sample of the middle."""
+    curvature = before - 2 * middle + after
+    return min(max((before - after) / (2 * curvature), -0.5), 0.5) if curvature < 0 else 0.0
+
+
+def find_peak(response: Array, subpixel: bool) -> tuple[Point, float]:
+    """The shift (x, y) of the maximum, and its value. A flat response gives no shift."""
+    rows, columns = response.shape
+    row, column = divmod(int(response.argmax()), columns)
+    at = response.item
+    value = at(row, column)
+    if value - at(0, 0) <= 1e-6 * abs(value):
+        row = column = 0
+    x: float = column - columns if 2 * column >= columns else column
+    y: float = row - rows if 2 * row >= rows else row
+    if subpixel:
+        x += parabola_peak(at(row, column - 1), value, at(row, (column + 1) % columns))
+        y += parabola_peak(at(row - 1, column), value, at((row + 1) % rows, column))
+    return (x, y), value
+
+
+def blend(old: Array, new: Array, rate: float) -> None:
+    """old <- (1 - rate) old + rate new, in place, for contiguous float32 or complex64."""
+    _blend(old.reshape(-1).view(np.float32), new.reshape(-1).view(np.float32), rate)
+
+
+@kernel
+def _blend(old: Array, new: Array, rate: float) -> None:
+    share = np.float32(rate)
+    for i in range(len(old)):
+        old[i] += share * (new[i] - old[i])
+
+
+def cross_power(z: Array, x: Array) -> Array:
+    """The sum over channels of z conj(x), for (channels, ...) complex64 spectra."""
+    total = np.zeros(z.shape[1:], np.complex64)
+    _cross_power(z.reshape(len(z), -1), x.reshape(len(x), -1), total.reshape(-1))
+    return total
+
+
+@kernel
+def _cross_power(z: Array, x: Array, total: Array) -> None:
+    for channel in range(len(z)):
+        first, second = z[channel], x[channel]
+        for i in range(len(total)):
+            total[i] += first[i] * second[i].conjugate()
+
+
+def energy(spectrum: Array, shape: Shape) -> float:
+    """The sum of squares of the real planes that have this half spectrum (Parseval)."""
+    lines = spectrum.reshape(-1, spectrum.shape[-1]).view(np.float32)
+    return _half_spectrum_energy(lines, shape[1] % 2 == 0) / (shape[0] * shape[1])
+
+
+@kernel
+def _half_spectrum_energy(lines: Array, has_nyquist: bool) -> float:
+    flat = lines.reshape(-1)
+    everything, unpaired = np.float32(0), np.float32(0)
+    for i in range(len(flat)):
+        everything += flat[i] * flat[i]
+    for i in range(len(lines)):
+        unpaired += lines[i, 0] ** 2 + lines[i, 1] ** 2
+        if has_nyquist:
+            unpaired += lines[i, -2] ** 2 + lines[i, -1] ** 2
+    return 2.0 * everything - unpaired
