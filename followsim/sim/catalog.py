@@ -1,0 +1,91 @@
+"""Finds, reads and checks scenario and hall files. They are data: loading one runs no code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from followsim.core.errors import InputError
+from followsim.core.settings import merge, parse
+from followsim.core.specs import RobotSpec
+from followsim.sim.hall import Hall
+from followsim.sim.scenario import Scenario
+
+ASSETS = Path(__file__).parent.parent / "assets"
+MAX_FILE_BYTES = 1_000_000
+
+
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated key, where plain YAML would silently drop the first value."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _packaged(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((ASSETS / f"{kind}s").glob("*.yaml"))}
+
+
+def scenario_names() -> list[str]:
+    return list(_packaged("scenario"))
+
+
+def hall_names() -> list[str]:
+    return list(_packaged("hall"))
+
+
+def _find(kind: str, name: str | Path, beside: Path) -> Path:
+    packaged = _packaged(kind)
+    if str(name) in packaged:
+        return packaged[str(name)]
+    if not (beside / name).is_file():
+        raise InputError(
+            f"no {kind} {str(name)!r}: give a YAML file's path, or one of {', '.join(packaged)}"
+        )
+    return beside / name
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        with path.open("rb") as file:
+            values = yaml.load(file, _Loader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected `key: value` lines")
+    return {"name": path.stem, **values}
+
+
+def load_hall(name: str | Path, beside: Path = Path()) -> Hall:
+    """A packaged hall by name, or a file by its path from `beside`."""
+    path = _find("hall", name, beside)
+    return parse(Hall, _read(path), str(path))
+
+
+def load_scenario(name: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A packaged scenario by name, or a file by its path, with its hall filled in."""
+    path = _find("scenario", name, Path())
+    values, changes = _read(path), dict(overrides or {})
+    for layer, beside in ((values, path.parent), (changes, Path())):
+        if isinstance(layer.get("hall"), str):
+            try:
+                layer["hall"] = load_hall(layer["hall"], beside).model_dump()
+            except InputError as error:
+                raise InputError(f"{path}: hall: {error}") from None
+    return parse(Scenario, {**merge(values, changes), "source": str(path)}, str(path))
+
+
+def check_scenario(scenario: Scenario, robot: RobotSpec) -> None:
+    """Refuse a scenario that cannot be played with this base."""
+    from followsim.sim.feasibility import first_fault
+
+    if fault := first_fault(scenario, robot):
+        raise InputError(f"{scenario.source}: {fault}")

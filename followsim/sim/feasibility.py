@@ -1,0 +1,59 @@
+"""Finds what makes a well-formed scenario impossible to play."""
+
+import math
+from collections.abc import Iterator
+
+from followsim.core.geometry import Array
+from followsim.core.specs import RobotSpec
+from followsim.sim.floorplan import clearance_map, tightest
+from followsim.sim.hall import Hall
+from followsim.sim.routes import BODY_ROOM, start_pose
+from followsim.sim.scenario import MAX_DURATION, Scenario, Waypoint
+from followsim.sim.solids import solids_of
+
+
+def first_fault(scenario: Scenario, robot: RobotSpec) -> str | None:
+    """A message that names the field at fault, if there is one."""
+    return next(_faults(scenario, robot), None)
+
+
+def _faults(scenario: Scenario, robot: RobotSpec) -> Iterator[str]:
+    hall, target = scenario.hall, scenario.target
+    slowest, fastest = target.speed or robot.escort_speed
+    if fastest > robot.max_speed:
+        field = "target.speed" if target.speed else "target.speed (from robot.escort_speed)"
+        yield f"{field}: {fastest} m/s is faster than the base's {robot.max_speed} m/s"
+    yield from _blocked(hall, "target", target.route)
+    for index, walker in enumerate(scenario.walkers):
+        yield from _blocked(hall, f"walkers.{index}", walker.route, walker.loop)
+    for index, occluder in enumerate(scenario.occluders):
+        yield from _blocked(hall, f"occluders.{index}", occluder.route[:1])
+        yield from _blocked(hall, f"occluders.{index}", occluder.route[1:], first=1)
+
+    points = [waypoint.at for waypoint in target.route]
+    if math.dist(*points[:2]) < 0.1:
+        yield "target.route.1: the first two waypoints must differ, to give the start its direction"
+    start = start_pose(points[0], points[1], target.lead + robot.mount.forward)
+    room, place = tightest(clearance_map(hall), start[:2], points[0])
+    if room < robot.radius + 0.05:
+        yield f"target.lead: no room for the robot behind the target; {_obstacle(hall, place)}"
+    walk = sum(map(math.dist, points, points[1:])) / slowest + sum(w.pause[1] for w in target.route)
+    if walk > MAX_DURATION:
+        yield f"target.route: it takes up to {walk:.0f} s, but the limit is {MAX_DURATION:.0f} s"
+
+
+def _blocked(
+    hall: Hall, who: str, route: tuple[Waypoint, ...], loop: bool = False, first: int = 0
+) -> Iterator[str]:
+    for index, waypoint in enumerate(route):
+        previous = route[index - 1] if index or loop else waypoint
+        room, place = tightest(clearance_map(hall), previous.at, waypoint.at)
+        if room < BODY_ROOM:
+            way = f"the way to {list(waypoint.at)} is blocked"
+            yield f"{who}.route.{first + index}: {way}; {_obstacle(hall, place)}"
+
+
+def _obstacle(hall: Hall, place: Array) -> str:
+    blocking = (solid for solid in solids_of(hall) if solid.blocks)
+    nearest = min(blocking, key=lambda solid: float(solid.distance(place)))
+    return f"there is a {nearest.name} at [{place[0]:.1f}, {place[1]:.1f}]"
