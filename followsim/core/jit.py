@@ -11,6 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Every fast-math licence except those that assume NaN and infinity away.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
 
 
 def kernel(function: F) -> F:
@@ -18,8 +19,12 @@ def kernel(function: F) -> F:
 
     Numba's cache watches only the kernel's own file, so a kernel calls helpers of that file alone.
     """
-    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
-    return cast(F, numba.njit(cache=True, **options)(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper that is compiled into the kernels that call it."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):

@@ -1,29 +1,26 @@
 """Private PyBullet clients, without PyBullet's banners."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-
-@contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
-with _silenced_stderr():
+_stderr = os.dup(2)
+try:
+    with Path(os.devnull).open("w") as _nowhere:
+        os.dup2(_nowhere.fileno(), 2)
     import pybullet
     from pybullet_utils.bullet_client import BulletClient
+finally:
+    os.dup2(_stderr, 2)
+    os.close(_stderr)
+
+
+class _QuietClient(BulletClient):
+    def __init__(self) -> None:
+        # The parent always passes `options`, which PyBullet echoes to standard output.
+        self._pid, self._client = os.getpid(), pybullet.connect(pybullet.DIRECT)
 
 
 def connect() -> Any:
-    """A headless client of its own. With any `options`, even empty, PyBullet prints them."""
-    return BulletClient(pybullet.DIRECT, options=None)
+    """A headless client of its own."""
+    return _QuietClient()

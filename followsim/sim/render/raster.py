@@ -1,0 +1,142 @@
+"""Scanline rasteriser: fills inverse depth, and a label for the nearest triangle at each pixel.
+
+Vertices are homogeneous pixels (x z, y z, z), with pixel centres at whole x and y.
+Indices are unsigned in the inner loops, which spares Numba's test for negative ones.
+"""
+
+import math
+
+import numpy as np
+
+from followsim.core.geometry import Array
+from followsim.core.jit import inlined, kernel
+
+NEAR = 0.05
+ROW_STRIDE = 4
+"""Silhouettes are measured on one row in this many."""
+
+
+@kernel
+def project(vertices: Array, spans: Array, matrix: Array, projected: Array) -> None:
+    """Apply a 3x4 camera matrix to the vertices in each (first, end) span."""
+    for span in range(len(spans)):
+        for vertex in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
+            x, y, z = vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2]
+            for row in range(3):
+                value = matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z
+                projected[vertex, row] = value + matrix[row, 3]
+
+
+@kernel
+def extents(projected: Array, spans: Array) -> Array:
+    """Left, top, right and bottom of each span of vertices, in box coordinates."""
+    result = np.empty((len(spans), 4))
+    for span in range(len(spans)):
+        left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+        for vertex in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
+            if projected[vertex, 2] > NEAR:
+                x = projected[vertex, 0] / projected[vertex, 2] + 0.5
+                y = projected[vertex, 1] / projected[vertex, 2] + 0.5
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+        result[span, 0], result[span, 1], result[span, 2], result[span, 3] = left, top, right, bottom
+    return result
+
+
+@inlined
+def _clip(projected: Array, corners: Array, polygon: Array) -> int:
+    """Write the screen outline of a triangle's part beyond the near plane; return its size."""
+    count = 0
+    for corner in range(3):
+        inside, outside = corners[corner], corners[(corner + 1) % 3]
+        if projected[inside, 2] >= NEAR:
+            polygon[count, 0] = projected[inside, 0] / projected[inside, 2]
+            polygon[count, 1] = projected[inside, 1] / projected[inside, 2]
+            count += 1
+        else:
+            inside, outside = outside, inside
+        if projected[inside, 2] >= NEAR > projected[outside, 2]:
+            share = (projected[inside, 2] - NEAR) / (projected[inside, 2] - projected[outside, 2])
+            for axis in range(2):
+                step = projected[outside, axis] - projected[inside, axis]
+                polygon[count, axis] = (projected[inside, axis] + share * step) / NEAR
+            count += 1
+    return count
+
+
+@kernel
+def rasterise(
+    projected: Array,
+    triangles: Array,
+    labels: Array,
+    spans: Array,
+    owners: Array,
+    nearness: Array,
+    nearest: Array,
+    silhouettes: Array,
+) -> None:
+    """Draw the triangles in each (first, end) span into `nearness` (1/z) and `nearest` (labels).
+
+    For a span whose owner is 0 or more, add the pixels it covers, hidden or not, to `silhouettes`.
+    """
+    height, width = nearness.shape
+    nearness.fill(0)
+    nearest.fill(-1)
+    stamps = np.zeros((height // ROW_STRIDE + 1, width), np.uint8)
+    polygon = np.empty((4, 2))
+    for span in range(len(spans)):
+        owner, covered = owners[span], 0
+        stamp = np.uint8(owner + 1)
+        for triangle in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
+            i, j = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
+            k = np.uint32(triangles[triangle, 2])
+            ax, ay, az = projected[i, 0], projected[i, 1], projected[i, 2]
+            bx, by, bz = projected[j, 0] - ax, projected[j, 1] - ay, projected[j, 2] - az
+            cx, cy, cz = projected[k, 0] - ax, projected[k, 1] - ay, projected[k, 2] - az
+            # The triangle's plane, as 1/z = per_x x + per_y y + at_origin.
+            per_x, per_y, at_origin = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
+            volume = per_x * ax + per_y * ay + at_origin * az
+            if volume >= 0:
+                continue  # It faces away.
+            per_x, per_y, at_origin = per_x / volume, per_y / volume, at_origin / volume
+            label, slope = labels[triangle], np.float32(per_x)
+            for fan in range(_clip(projected, triangles[triangle], polygon) - 2):
+                x0, y0, x1, y1 = polygon[0, 0], polygon[0, 1], polygon[fan + 1, 0], polygon[fan + 1, 1]
+                x2, y2 = polygon[fan + 2, 0], polygon[fan + 2, 1]
+                if max(x0, x1, x2) < 0 or min(x0, x1, x2) > width:
+                    continue
+                if y1 < y0:
+                    x0, y0, x1, y1 = x1, y1, x0, y0
+                if y2 < y1:
+                    x1, y1, x2, y2 = x2, y2, x1, y1
+                if y1 < y0:
+                    x0, y0, x1, y1 = x1, y1, x0, y0
+                long, upper, lower = (x2 - x0) / (y2 - y0), (x1 - x0) / (y1 - y0), (x2 - x1) / (y2 - y1)
+                for y in range(max(math.ceil(y0), 0), min(math.ceil(y2), height)):
+                    one = x0 + (y - y0) * long
+                    other = x0 + (y - y0) * upper if y < y1 else x1 + (y - y1) * lower
+                    left = max(math.ceil(one if one < other else other), 0)
+                    right = min(math.ceil(other if one < other else one), width)
+                    if left >= right:
+                        continue
+                    row, first = np.uint64(y), np.uint64(left)
+                    start = np.float32(per_x * left + per_y * y + at_origin)
+                    for n in range(np.uint64(right - left)):
+                        new, old = start + slope * np.float32(np.int32(n)), nearness[row, first + n]
+                        before = nearest[row, first + n]
+                        nearness[row, first + n] = new if new > old else old
+                        nearest[row, first + n] = label if new > old else before
+                    if owner >= 0 and y % ROW_STRIDE == 0:
+                        for x in range(first, np.uint64(right)):
+                            covered += stamps[row // np.uint64(ROW_STRIDE), x] != stamp
+                            stamps[row // np.uint64(ROW_STRIDE), x] = stamp
+        if owner >= 0:
+            silhouettes[owner] += covered
+
+
+@kernel
+def count_visible(nearest: Array, owners: Array, visible: Array) -> None:
+    """Add each person's uncovered pixels; `nearest` holds triangles, and `owners` their people."""
+    for y in range(0, nearest.shape[0], ROW_STRIDE):
+        for x in range(nearest.shape[1]):
+            if nearest[y, x] >= 0 and owners[nearest[y, x]] >= 0:
+                visible[owners[nearest[y, x]]] += 1

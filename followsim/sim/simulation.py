@@ -1,0 +1,95 @@
+"""One playing of a scenario: the world, its people and the camera, advanced in lock-step."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from followsim.core.errors import InputError
+from followsim.core.frame import Camera, Frame
+from followsim.core.reading import Course, Reading, Truth, View
+from followsim.core.situation import Band
+from followsim.core.specs import RobotSpec, SensorSpec
+from followsim.sim.camera import SimulatedCamera
+from followsim.sim.cast import draw_cast
+from followsim.sim.catalog import check_scenario
+from followsim.sim.crowd import Crowd
+from followsim.sim.floorplan import clearance_map
+from followsim.sim.physics import Physics
+from followsim.sim.render.scene import Scene
+from followsim.sim.scenario import Scenario
+from followsim.sim.solids import solids_of
+
+
+class Simulation:
+    def __init__(self, scenario: Scenario, robot: RobotSpec, sensor: SensorSpec) -> None:
+        check_scenario(scenario, robot)
+        self._scenario, self._robot, self._sensor = scenario, robot, sensor
+        self._model = Camera.of(sensor, robot.mount)
+        self._dt = 1 / sensor.rate_hz
+        self._physics: Physics | None = None
+        self.course = Course()
+
+    @property
+    def physics(self) -> Physics:
+        if self._physics is None:
+            raise InputError("the simulation must be reset before it is stepped")
+        return self._physics
+
+    @property
+    def ticks(self) -> tuple[int, int]:
+        """Left and right encoder counts since the reset."""
+        return self.physics.ticks
+
+    def reset(self, seed: int) -> Reading:
+        self.close()
+        hall, robot = self._scenario.hall, self._robot
+        cast, solids = draw_cast(self._scenario, robot, seed), solids_of(hall)
+        wheels, looks, noise = (np.random.default_rng([seed, 3, part]) for part in range(3))
+        self.crowd = Crowd(cast.roles, clearance_map(hall), robot, cast.robot_start)
+        self._physics = Physics(solids, self.crowd.radii, robot, cast.robot_start, self._dt, wheels)
+        self.scene = Scene(hall, [role.appearance for role in cast.roles], looks)
+        self.camera = SimulatedCamera(self._sensor, robot.mount, self.scene, noise)
+        outlines = tuple(solid.outline() for solid in solids if solid.blocks)
+        self.course = Course(cast.duration, Band(*self._scenario.band), outlines)
+        self._steps = 0
+        # The camera was already running, so frames are on their way when the trial starts.
+        delay = math.ceil(self._sensor.latency / self._dt - 0.05)
+        self._in_flight = deque(self._capture(step * self._dt) for step in range(-delay, 0))
+        return self._read()
+
+    def step(self, left: float, right: float) -> Reading:
+        """Advance one frame with these wheel rim speeds commanded."""
+        physics = self.physics
+        self.crowd.step(self._steps * self._dt, self._dt, physics.pose, physics.twist.v)
+        physics.step(left, right, self.crowd.places)
+        self._steps += 1
+        return self._read()
+
+    def close(self) -> None:
+        if self._physics is not None:
+            self._physics.close()
+            self._physics = None
+
+    def _capture(self, time: float) -> tuple[Frame, View]:
+        physics, crowd, model = self.physics, self.crowd, self._model
+        walking = (crowd.places, crowd.headings, crowd.phases, crowd.paces)
+        picture, depth = self.camera.capture(time, physics.base_to_hall, physics.twist.w, walking)
+        boxes = np.minimum(np.maximum(picture.extents, 0), (model.width, model.height) * 2)
+        boxes[:, 2:] -= boxes[:, :2]
+        widths = np.maximum(picture.extents[:, 2] - picture.extents[:, 0], 1e-9)
+        ahead, left = physics.pose.to_base(crowd.places[0]).tolist()
+        view = View(boxes, picture.visibility, boxes[:, 2] / widths, (ahead, left))
+        return Frame(picture.rgb, depth, model, physics.odometry, picture.stamp, time), view
+
+    def _read(self) -> Reading:
+        time, physics, people = self._steps * self._dt, self.physics, self.crowd.places.copy()
+        self._in_flight.append(self._capture(time))
+        frame, view = self._in_flight.popleft()
+        local = physics.pose.to_base(people)
+        gaps = np.hypot(local[:, 0], local[:, 1]) - self.crowd.radii - self._robot.radius
+        ahead, left = float(local[0, 0]) - self._robot.mount.forward, float(local[0, 1])
+        polar = (math.hypot(ahead, left), math.atan2(left, ahead))
+        truth = Truth(view, physics.pose, physics.twist, people, *polar, gaps, physics.contact())
+        over = time >= (self.course.duration or math.inf) - self._dt / 2
+        return Reading(time, frame, physics.odometry, truth, done=over or truth.contact is not None)
