@@ -1,0 +1,141 @@
+"""Obstacles in the odometry frame, kept after they leave the view.
+
+A camera 1 m up loses a low box long before the robot reaches it, so what it last saw must stand
+until the camera can look there again. What was only passing through, such as a walker's foot,
+must not, or the robot would be walled in by ghosts.
+"""
+
+import math
+
+import numpy as np
+
+from followsim.core.geometry import Array
+from followsim.core.jit import kernel
+from followsim.perception.floor import FLOOR_MARGIN, FLOOR_MARGIN_PER_METRE
+
+CELL = 0.05
+_SIDE = 256
+"""Cells along the grid, which wraps round as the robot travels."""
+_KEPT_WITHIN = 6.0
+_TALL = 0.7
+"""What reaches this height, or stands beside something that does, may be a person."""
+_BESIDE = 9
+_SETTLED, _PASSING = 1.0, 0.8
+"""Such a cell is forgotten this long (second) out of view, unless seen for this long (first)."""
+_MISSED = 0.1
+_X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _HITS = range(7)
+
+
+class ObstacleMemory:
+    def __init__(self, clearance: float) -> None:
+        self._clearance = clearance
+        self._index = np.full((_SIDE, _SIDE), -1, np.int32)
+        self._cells = np.zeros((_SIDE * _SIDE, 7))
+        self._count = 0
+
+    def update(self, cloud: Array, pose: Array, to_sample: Array, ranges: Array, time: float) -> Array:
+        """Take in a cloud, and return all (M, 2) obstacle points.
+
+        `to_sample` is the 3x4 matrix from the base to homogeneous cloud samples, and `ranges` the
+        least and greatest depth that the camera measures.
+        """
+        grid = (self._index, self._cells)
+        count = _insert(*grid, self._count, cloud, pose, self._clearance, time)
+        self._count = _forget(*grid, count, cloud, pose, to_sample, ranges, time)
+        return self._cells[: self._count, :2].copy()
+
+
+@kernel
+def _slot(coordinate: float) -> int:
+    return math.floor(coordinate / CELL) % _SIDE
+
+
+@kernel
+def _insert(
+    index: Array, cells: Array, count: int, cloud: Array, pose: Array, clearance: float, time: float
+) -> int:
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    for i in range(cloud.shape[0]):
+        for j in range(cloud.shape[1]):
+            ahead, left, height, z = cloud[i, j, 0], cloud[i, j, 1], cloud[i, j, 2], cloud[i, j, 3]
+            if not (0 < z < _KEPT_WITHIN - 1.5 and FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z < height < clearance):
+                continue
+            x, y = pose[0] + cos * ahead - sin * left, pose[1] + sin * ahead + cos * left
+            u, v = _slot(x), _slot(y)
+            if index[u, v] < 0:
+                index[u, v], cells[count, _FIRST], cells[count, _LAST] = count, time, -np.inf
+                cells[count, _HITS] = 0
+                count += 1
+            n = index[u, v]
+            if cells[n, _LAST] != time or height > cells[n, _TOP]:
+                cells[n, _X], cells[n, _Y], cells[n, _TOP], cells[n, _LAST] = x, y, height, time
+            cells[n, _HITS] += 1
+    for n in range(count):
+        if cells[n, _LAST] == time:
+            cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL
+            u, v = _slot(cells[n, _X]), _slot(cells[n, _Y])
+            for du in range(-_BESIDE, _BESIDE + 1):
+                if cells[n, _MAY_WALK]:
+                    break
+                for dv in range(-_BESIDE, _BESIDE + 1):
+                    other = index[(u + du) % _SIDE, (v + dv) % _SIDE]
+                    if other >= 0 and cells[other, _TOP] > _TALL and cells[other, _LAST] == time:
+                        cells[n, _MAY_WALK] = True
+    return count
+
+
+@kernel
+def _visibly_empty(cloud: Array, row: float, column: float, z: float, ranges: Array) -> int:
+    """1 if the camera would have seen something there, -1 if it is covered, 0 if it cannot tell."""
+    rows, columns = cloud.shape[:2]
+    if not (1 <= row < rows - 2 and 1 <= column < columns - 2 and z < ranges[1] - 0.1):
+        return 0
+    beyond = False
+    for i in range(int(row), int(row) + 2):
+        for j in range(int(column), int(column) + 2):
+            if 0 < cloud[i, j, 3] < z - 2 * CELL:
+                return -1
+            beyond |= cloud[i, j, 3] > z + 2 * CELL
+    if z > ranges[0] + CELL:
+        return 1
+    # Too near to measure: only seeing something further away in that direction clears it.
+    for i in range(max(int(row), 0), rows):
+        beyond |= cloud[i, int(column), 3] > z + 2 * CELL and cloud[i, int(column), 2] < 0.2
+    return int(beyond)
+
+
+@kernel
+def _forget(
+    index: Array,
+    cells: Array,
+    count: int,
+    cloud: Array,
+    pose: Array,
+    to_sample: Array,
+    ranges: Array,
+    time: float,
+) -> int:
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    kept = 0
+    for n in range(count):
+        dx, dy, unseen = cells[n, _X] - pose[0], cells[n, _Y] - pose[1], time - cells[n, _LAST]
+        keep = math.hypot(dx, dy) < _KEPT_WITHIN
+        if keep and unseen > 0:
+            ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
+            # A tall thing is looked for at the camera's own height, where it is always in view.
+            up = min(cells[n, _TOP], ranges[2])
+            u = to_sample[0, 0] * ahead + to_sample[0, 1] * left + to_sample[0, 2] * up + to_sample[0, 3]
+            v = to_sample[1, 0] * ahead + to_sample[1, 1] * left + to_sample[1, 2] * up + to_sample[1, 3]
+            z = to_sample[2, 0] * ahead + to_sample[2, 1] * left + to_sample[2, 2] * up + to_sample[2, 3]
+            measured = abs(left) < ranges[3] * z
+            empty = _visibly_empty(cloud, v / z, u / z, z, ranges) if measured else 0
+            if cells[n, _HITS] < 3 or (empty > 0 and (cells[n, _MAY_WALK] or unseen > _MISSED)):
+                keep = False
+            elif cells[n, _MAY_WALK] and cells[n, _LAST] - cells[n, _FIRST] < _SETTLED:
+                keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)
+        index[_slot(cells[n, _X]), _slot(cells[n, _Y])] = kept if keep else -1
+        if keep:
+            for field in range(cells.shape[1]):
+                cells[kept, field] = cells[n, field]
+            kept += 1
+    return kept

@@ -1,0 +1,56 @@
+"""How far away the person in a box is."""
+
+from typing import Literal
+
+import numpy as np
+
+from followsim.core.frame import Camera, Frame
+from followsim.core.geometry import Array, Box, Point, Pose
+from followsim.perception.cloud import pixel_to_base
+
+SURFACE_TO_AXIS = 0.1
+"""A body's axis lies about this far behind the surface that the camera sees."""
+_STATURE, _BREADTH = 1.7, 0.5
+_SAMPLES = 32
+_THICKNESS = 0.3
+_SHARE_OF_VALID, _SHARE_OF_BOX = 0.2, 0.06
+_ABOVE_FLOOR = 0.25
+
+
+def nearest_surface(depth: Array, box: Box, camera: Camera | None = None) -> float | None:
+    """Depth of the nearest substantial surface in the box; given a camera, never the floor's."""
+    x, y, w, h = box.clipped(depth.shape[1], depth.shape[0])
+    rows = slice(int(y), int(y + h), max(int(h) // _SAMPLES, 1))
+    patch = depth[rows, int(x) : int(x + w) : max(int(w) // _SAMPLES, 1)]
+    valid = (patch > 0) & (patch < np.inf)
+    if camera is not None:
+        _, per_row, level, height = pixel_to_base(camera)[2]
+        rise = per_row * np.arange(rows.start, rows.stop, rows.step)[:, None] + level
+        valid &= np.where(valid, patch, 0) * rise + height > _ABOVE_FLOOR
+    values = np.sort(patch[valid])
+    needed = int(max(_SHARE_OF_VALID * len(values), _SHARE_OF_BOX * patch.size, 1))
+    if len(values) < needed:
+        return None
+    thin = values[needed - 1 :] - values[: len(values) - needed + 1] < _THICKNESS
+    first = int(thin.argmax())
+    end = max(int(np.searchsorted(values, values[first] + _THICKNESS)), first + needed)
+    return float(values[(first + end - 1) // 2])
+
+
+def depth_from_size(box: Box, camera: Camera) -> float:
+    """The depth at which an average person fills the box."""
+    by_height = _STATURE * camera.fy / max(box.h, 1)
+    cropped = box.y < 2 or box.y + box.h > camera.height - 2
+    return min(by_height, _BREADTH * camera.fx / max(box.w, 1)) if cropped else by_height
+
+
+def locate(frame: Frame, box: Box) -> tuple[Point, Literal["depth", "box_size"]]:
+    """The body axis of the person in the box, in the odometry frame, and what it rests on."""
+    camera = frame.camera
+    assert camera is not None
+    surface = None if frame.depth is None else nearest_surface(frame.depth, box, camera)
+    z = depth_from_size(box, camera) if surface is None else surface + SURFACE_TO_AXIS
+    x, y = box.centre
+    in_base = pixel_to_base(camera)[:2] @ ((x - 0.5) * z, (y - 0.5) * z, z, 1)
+    east, north = (frame.odometry.pose if frame.odometry else Pose()).from_base(in_base).tolist()
+    return (east, north), "box_size" if surface is None else "depth"
