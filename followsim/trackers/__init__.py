@@ -3,6 +3,12 @@
 from followsim.core.settings import Option, Table
 from followsim.trackers import settings
 
+_KCF = "followsim.trackers.kcf:Kcf"
+_DSST = "followsim.trackers.dsst:Dsst"
+_LCT = "followsim.trackers.lct:Lct"
+_ECO = "followsim.trackers.eco.tracker:Eco"
+_OPENCV = "followsim.trackers.opencv:OpenCvTracker"
+
 TRACKERS = Table(
     "tracker",
     {
@@ -11,10 +17,77 @@ TRACKERS = Table(
             "KCF with APCE and T occlusion gates, a gated scale filter and Kalman prediction",
             "followsim.trackers.gated_kcf:GatedKcf",
         ),
-        "kcf": Option(
-            settings.KcfSettings(),
-            "kernelised correlation filter on FHOG; fixed size",
-            "followsim.trackers.kcf:Kcf",
+        "dual_lct": Option(
+            settings.LctSettings(
+                use_colour_names=True,
+                use_small_context=True,
+                use_hue_check=True,
+                search_growth=1.2,
+                learn_above=0.5,
+                redetect_below=0.5,
+                accept_ratio=1.0,
+                detector=settings.DetectorSettings(positive_iou=0.8),
+            ),
+            "LCT+ with two contexts, re-detection in a growing window and a hue check",
+            _LCT,
         ),
+        "fsscf": Option(
+            settings.FsscfSettings(),
+            "support correlation filter with log-polar scale and a PSR gate",
+            "followsim.trackers.fsscf:Fsscf",
+        ),
+        "gated_eco": Option(
+            settings.EcoSettings(
+                use_colour_names=False,
+                use_ulbp=True,
+                use_mask=True,
+                use_par_gate=True,
+                use_kalman=True,
+            ),
+            "ECO-HC with ULBP, a Gaussian mask, a PAR gate and Kalman prediction",
+            _ECO,
+        ),
+        "two_part_kcf": Option(
+            settings.TwoPartSettings(),
+            "a KCF on each end of an elongated target; their distance gives its size",
+            "followsim.trackers.two_part_kcf:TwoPartKcf",
+        ),
+        "mosse": Option(
+            settings.MosseSettings(),
+            "linear filter on grey pixels; fixed size",
+            "followsim.trackers.mosse:Mosse",
+        ),
+        "csk": Option(
+            settings.KcfSettings(
+                features="grey",
+                cell_px=1,
+                padding=1.0,
+                label_sigma=1 / 16,
+                kernel_sigma=0.2,
+                regularisation=0.01,
+                eta=0.075,
+            ),
+            "kernel filter on grey pixels; fixed size",
+            _KCF,
+        ),
+        "kcf": Option(settings.KcfSettings(), "kernel filter on FHOG; fixed size", _KCF),
+        "dsst": Option(settings.DsstSettings(), "linear filters for position and for size", _DSST),
+        "fdsst": Option(
+            settings.DsstSettings(
+                padding=2.0, cell_px=4, compressed_channels=18, scale=settings.ScaleSettings()
+            ),
+            "DSST with compressed features and a wider window",
+            _DSST,
+        ),
+        "samf": Option(
+            settings.SamfSettings(),
+            "KCF with colour names, tried at seven sizes",
+            "followsim.trackers.samf:Samf",
+        ),
+        "lct": Option(settings.LctSettings(), "LCT+: KCF with a memory filter and an SVM", _LCT),
+        "eco_hc": Option(settings.EcoSettings(), "ECO with FHOG and colour names", _ECO),
+        "opencv_kcf": Option(settings.OpenCvSettings(algorithm="kcf"), "OpenCV's KCF", _OPENCV),
+        "opencv_csrt": Option(settings.OpenCvSettings(algorithm="csrt"), "OpenCV's CSRT", _OPENCV),
+        "opencv_tld": Option(settings.OpenCvSettings(algorithm="tld"), "OpenCV's TLD", _OPENCV),
     },
 )

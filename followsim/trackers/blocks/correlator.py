@@ -1,16 +1,13 @@
 """A window, its features and a filter, joined into something that finds the target."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from followsim.core.geometry import Array, Point
+from followsim.trackers.blocks.features import Features
 from followsim.trackers.blocks.filters import Filter, KernelFilter
 from followsim.trackers.blocks.patch import Size, Window, halving_step, mean_side, times
 from followsim.trackers.blocks.spectrum import dft, find_peak, gaussian, hann
-from followsim.trackers.settings import FilterSettings, KernelSettings
-
-Features = Callable[[Array, int], Array]
-"""From a patch and a cell size to new float32 (channels, rows, columns)."""
+from followsim.trackers.settings import FilterSettings, KernelSettings, WindowSettings
 
 
 class Peak(NamedTuple):
@@ -52,13 +49,16 @@ class Correlator:
     def _sample(self, image: Array, centre: Point, scale: float) -> Array:
         if scale == 1 and not self._subpixel:
             centre = self.window.aligned(centre)
-        features = self._features(self.window.crop(image, centre, scale), self.window.cell)
+        return self.spectrum_of(self.window.crop(image, centre, scale))
+
+    def spectrum_of(self, patch: Array) -> Array:
+        features = self._features(patch, self.window.cell)
         if self._taper is not None:
             features *= self._taper
         return dft(features)
 
 
-def padded_window(settings: FilterSettings, target: Size, size: Size | None = None) -> Window:
+def padded_window(settings: WindowSettings, target: Size, size: Size | None = None) -> Window:
     """The window of `size`, or else of the padding in `settings`, at the resolution they ask."""
     size = size or times(target, 1 + settings.padding)
     return Window.covering(

@@ -1,11 +1,17 @@
 """Feature maps: each takes a uint8 patch and a cell size, and gives (channels, rows, columns)."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from followsim.core.geometry import Array
+from followsim.trackers.blocks.colour import colour_names
 from followsim.trackers.blocks.fhog import fhog
-from followsim.trackers.blocks.patch import to_grey
+from followsim.trackers.blocks.patch import has_colour, to_grey
+
+Features = Callable[[Array, int], Array]
+"""From a patch and a cell size to new float32 (channels, rows, columns)."""
 
 
 def grey_fhog(patch: Array, cell: int) -> Array:
@@ -19,3 +25,13 @@ def intensity(patch: Array, cell: int) -> Array:
         cells = grey.shape[1] // cell, grey.shape[0] // cell
         grey = cv2.resize(grey, cells, interpolation=cv2.INTER_AREA)
     return grey[None] / 255 - 0.5
+
+
+def stacked(*maps: Features) -> Features:
+    """The channels of several feature maps, one after another."""
+    return lambda patch, cell: np.concatenate([features(patch, cell) for features in maps])
+
+
+def with_colour(image: Array, *maps: Features) -> Features:
+    """`maps` and colour names; the names are left out if `image` is grey."""
+    return stacked(*maps, colour_names) if has_colour(image) else stacked(*maps)

@@ -9,6 +9,7 @@ import numpy as np
 
 from followsim.core.geometry import Array
 from followsim.trackers.blocks.spectrum import Shape, blend, cross_power, dft, energy, idft
+from followsim.trackers.settings import SupportSettings
 
 
 class Filter(Protocol):
@@ -87,3 +88,30 @@ class KernelFilter:
         cross = cross_power(sample, template)
         kernel = gaussian_kernel(cross, energies, len(sample), self._sigma, self._shape)
         return idft(weights * kernel, self._shape)
+
+
+class SupportFilter(KernelFilter):
+    """A kernel SVM over all cyclic shifts, with the squared hinge loss (Zuo 2019).
+
+    It alternates between a ridge regression and moving each target out to its margin. Shifts
+    whose `closeness` lies between the two limits are unlabelled, and add nothing to the loss.
+    """
+
+    def __init__(self, closeness: Array, settings: SupportSettings, eta: float) -> None:
+        super().__init__(closeness, settings.kernel_sigma, settings.regularisation, eta)
+        self._classes = (closeness >= settings.positive_above).astype(np.float32)
+        self._classes -= closeness <= settings.negative_below
+        self._rounds, self._bias = settings.rounds, 0.0
+
+    def _solve(self, kernel: Array) -> Array:
+        classes = targets = self._classes
+        for _ in range(self._rounds):
+            bias = float(targets.mean())
+            weights = dft(targets - bias) / (kernel + self._regularisation)
+            scores = idft(weights * kernel, self._shape) + bias
+            targets = np.where(classes * scores < 1, classes + (classes == 0) * scores, scores)
+        self._bias += (self._eta if self._model else 1.0) * (bias - self._bias)
+        return weights
+
+    def respond(self, sample: Array) -> Array:
+        return super().respond(sample) + self._bias

@@ -99,3 +99,9 @@ def _half_spectrum_energy(lines: Array, has_nyquist: bool) -> float:
         if has_nyquist:
             unpaired += lines[i, -2] ** 2 + lines[i, -1] ** 2
     return 2.0 * everything - unpaired
+
+
+def principal_axes(features: Array, count: int) -> Array:
+    """(count, channels): the leading eigenvectors of uncentred (channels, samples) features."""
+    vectors = np.linalg.eigh(features @ features.T).eigenvectors
+    return np.ascontiguousarray(vectors.T[::-1][:count])

@@ -1,0 +1,1 @@
+"""Efficient convolution operators (Danelljan 2017), with hand-crafted features."""

@@ -1,0 +1,49 @@
+"""Fast scale support correlation filter (Zhang, Jiang, Liu and Liu).
+
+The paper states the labels, the log-polar scale and that updates need a high PSR. The log-polar
+grid and the PSR's threshold are reconstructed; the other defaults are those of Zuo's filter.
+"""
+
+from followsim.core.geometry import Array
+from followsim.trackers.base import BoxTracker, Verdict
+from followsim.trackers.blocks.confidence import History, psr
+from followsim.trackers.blocks.correlator import Correlator, label_for, padded_window
+from followsim.trackers.blocks.features import intensity, with_colour
+from followsim.trackers.blocks.fhog import fhog
+from followsim.trackers.blocks.filters import SupportFilter
+from followsim.trackers.blocks.log_polar import LogPolarScale
+from followsim.trackers.blocks.patch import times
+from followsim.trackers.settings import FsscfSettings
+
+
+class Fsscf(BoxTracker[FsscfSettings]):
+    def start(self, image: Array) -> None:
+        settings = self.settings
+        small = max(self.target) < settings.small_below_px
+        padding = settings.small_padding if small else settings.padding
+        window = padded_window(settings, self.target, times(self.target, 1 + padding))
+        learner = SupportFilter(label_for(settings, self.target, window), settings, settings.eta)
+        features = with_colour(image, fhog, intensity)
+        self._position = Correlator(window, features, learner, settings.subpixel)
+        self._size_filter = LogPolarScale(settings, self.target)
+        self._psr = History()
+        self._learn(image)
+
+    def step(self, image: Array, dt: float) -> Verdict:
+        settings = self.settings
+        peak = self._position.locate(image, self.centre, self.scale)
+        self.move_to(peak.centre)
+        sharpness = psr(peak.response)
+        doubtful = self.age > settings.warm_up and self._psr.ratio(sharpness) <= settings.psr_ratio
+        self._psr.add(sharpness)
+        if doubtful and settings.use_psr_gate:
+            return Verdict(sharpness, hidden=True)
+        if settings.use_scale:
+            self.zoom(self._size_filter.measure(image, self.centre, self.scale))
+        self._learn(image)
+        return Verdict(sharpness)
+
+    def _learn(self, image: Array) -> None:
+        self._position.learn(image, self.centre, self.scale)
+        if self.settings.use_scale:
+            self._size_filter.learn(image, self.centre, self.scale)
