@@ -79,7 +79,10 @@ class Guard:
             points = np.vstack([points, reading.echoes])
         points[:, 0] *= math.copysign(1, v)
         half_width = self._robot.radius + settings.side_margin
-        points = points[np.einsum("ij,ij->i", points, points) < (1.5 + v * v + half_width + settings.stop_margin) ** 2]
+        points = points[
+            np.einsum("ij,ij->i", points, points)
+            < (1.5 + v * v + half_width + settings.stop_margin) ** 2
+        ]
         # The wheels lag, so the path lies between the commanded arc and the one being driven.
         moving = reading.odometry.twist
         free = free_path(points, w / v, half_width)

@@ -37,7 +37,9 @@ class PidController:
         speed = gains.feed_forward * receding + gains.proportional * error
         speed += gains.integral * self._integral + gains.derivative * (receding - twist.v)
         if 0 < speed < self._robot.max_speed:
-            self._integral = min(max(self._integral + error * dt, -_INTEGRAL_LIMIT), _INTEGRAL_LIMIT)
+            self._integral = min(
+                max(self._integral + error * dt, -_INTEGRAL_LIMIT), _INTEGRAL_LIMIT
+            )
         speed = min(speed * math.cos(bearing), self._robot.max_speed)
         turn = gains.turn_gain * bearing + gains.feed_forward * crossing / max(distance, 1.0)
         if speed < _RESTING:

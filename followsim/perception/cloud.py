@@ -53,7 +53,9 @@ def _sample(depth: Array, stride: int, matrix: Array) -> Array:
             if not (abs(left - z) < 0.03 * z or abs(right - z) < 0.03 * z):
                 continue
             above = depth[y - reach, x]
-            if not (abs(above - z) < 0.05 * z or abs(depth[min(y + reach, last_row), x] - z) < 0.05 * z):
+            if not (
+                abs(above - z) < 0.05 * z or abs(depth[min(y + reach, last_row), x] - z) < 0.05 * z
+            ):
                 continue
             for axis in range(3):
                 along = matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2]

@@ -33,7 +33,9 @@ class ObstacleMemory:
         self._cells = np.zeros((_SIDE * _SIDE, 7))
         self._count = 0
 
-    def update(self, cloud: Array, pose: Array, to_sample: Array, ranges: Array, time: float) -> Array:
+    def update(
+        self, cloud: Array, pose: Array, to_sample: Array, ranges: Array, time: float
+    ) -> Array:
         """Take in a cloud, and return all (M, 2) obstacle points.
 
         `to_sample` is the 3x4 matrix from the base to homogeneous cloud samples, and `ranges` the
@@ -58,7 +60,10 @@ def _insert(
     for i in range(cloud.shape[0]):
         for j in range(cloud.shape[1]):
             ahead, left, height, z = cloud[i, j, 0], cloud[i, j, 1], cloud[i, j, 2], cloud[i, j, 3]
-            if not (0 < z < _KEPT_WITHIN - 1.5 and FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z < height < clearance):
+            if not (
+                0 < z < _KEPT_WITHIN - 1.5
+                and FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z < height < clearance
+            ):
                 continue
             x, y = pose[0] + cos * ahead - sin * left, pose[1] + sin * ahead + cos * left
             u, v = _slot(x), _slot(y)
@@ -124,9 +129,24 @@ def _forget(
             ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
             # A tall thing is looked for at the camera's own height, where it is always in view.
             up = min(cells[n, _TOP], ranges[2])
-            u = to_sample[0, 0] * ahead + to_sample[0, 1] * left + to_sample[0, 2] * up + to_sample[0, 3]
-            v = to_sample[1, 0] * ahead + to_sample[1, 1] * left + to_sample[1, 2] * up + to_sample[1, 3]
-            z = to_sample[2, 0] * ahead + to_sample[2, 1] * left + to_sample[2, 2] * up + to_sample[2, 3]
+            u = (
+                to_sample[0, 0] * ahead
+                + to_sample[0, 1] * left
+                + to_sample[0, 2] * up
+                + to_sample[0, 3]
+            )
+            v = (
+                to_sample[1, 0] * ahead
+                + to_sample[1, 1] * left
+                + to_sample[1, 2] * up
+                + to_sample[1, 3]
+            )
+            z = (
+                to_sample[2, 0] * ahead
+                + to_sample[2, 1] * left
+                + to_sample[2, 2] * up
+                + to_sample[2, 3]
+            )
             measured = abs(left) < ranges[3] * z
             empty = _visibly_empty(cloud, v / z, u / z, z, ranges) if measured else 0
             if cells[n, _HITS] < 3 or (empty > 0 and (cells[n, _MAY_WALK] or unseen > _MISSED)):

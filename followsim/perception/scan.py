@@ -60,11 +60,18 @@ def _polar(cloud: Array, forward: float, clearance: float) -> tuple[Array, Array
     blocked, free = np.full(len(_BEARINGS), np.inf), np.zeros(len(_BEARINGS))
     for i in range(cloud.shape[0]):
         for j in range(cloud.shape[1]):
-            ahead, left, height, z = cloud[i, j, 0] - forward, cloud[i, j, 1], cloud[i, j, 2], cloud[i, j, 3]
+            ahead, left, height, z = (
+                cloud[i, j, 0] - forward,
+                cloud[i, j, 1],
+                cloud[i, j, 2],
+                cloud[i, j, 3],
+            )
             if z > 0 and height < clearance and abs(left) < 1.1 * ahead:
                 slope = left / ahead
                 bearing = slope / (1 + 0.28 * slope * slope)  # atan, to a third of a degree
-                sector = min(max(int(bearing / _SECTOR + len(_BEARINGS) / 2), 0), len(_BEARINGS) - 1)
+                sector = min(
+                    max(int(bearing / _SECTOR + len(_BEARINGS) / 2), 0), len(_BEARINGS) - 1
+                )
                 distance = math.sqrt(ahead * ahead + left * left)
                 free[sector] = max(free[sector], distance)
                 if height > FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z:

@@ -33,7 +33,9 @@ class Picture(NamedTuple):
 
 
 class SimulatedCamera:
-    def __init__(self, spec: SensorSpec, mount: Mount, scene: Scene, rng: np.random.Generator) -> None:
+    def __init__(
+        self, spec: SensorSpec, mount: Mount, scene: Scene, rng: np.random.Generator
+    ) -> None:
         self._spec, self._scene, self._rng = spec, scene, rng
         tilted = mount.model_copy(update={"pitch_deg": mount.pitch_deg + spec.pitch_error_deg})
         self._optical_to_base = np.vstack([Camera.of(spec, tilted).optical_to_base, (0, 0, 0, 1)])

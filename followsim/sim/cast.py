@@ -75,7 +75,9 @@ def draw_cast(scenario: Scenario, robot: RobotSpec, seed: int) -> Cast:
     for index, walker in enumerate(scenario.walkers):
         roles += _walkers(walker, target, clearance, np.random.default_rng([seed, 1, index]))
     for index, occluder in enumerate(scenario.occluders):
-        roles.append(_occluder(occluder, target, clearance, np.random.default_rng([seed, 2, index])))
+        roles.append(
+            _occluder(occluder, target, clearance, np.random.default_rng([seed, 2, index]))
+        )
     return Cast(roles, start, scenario.duration or round(len(path) * TICK + SETTLE, 1))
 
 

@@ -14,6 +14,8 @@ from followsim.sim.steering import choose_velocities, move
 
 _LEASH = 0.8
 """Someone held up further than this from their path, plus the robot's radius, is waited for."""
+_STUCK, _YIELD = 0.6, 4.0
+_COMPASS = np.c_[np.cos(np.arange(8) * math.pi / 4), np.sin(np.arange(8) * math.pi / 4)]
 _TURN_RATE = 4.0
 _STEP_PER_CADENCE = 0.39
 """Step length over steps a second is nearly constant (0.0065 m per step a minute)."""
@@ -39,6 +41,8 @@ class Crowd:
         self._places = np.vstack([self._planned(self._clocks), start[:2]])
         self._velocities = np.zeros_like(self._places)
         self._courtesy = np.r_[0.05, np.full(len(roles) - 1, 0.2)]
+        self._stuck_for, self._yielding_for = np.zeros((2, len(roles)))
+        self._refuges = np.zeros((len(roles), 2))
         self._make_room()
         self.places, self.radii = self._places[:-1], self._radii[:-1]
         self._velocities[1:-1] = (self._planned(self._clocks + TICK) - self._planned(self._clocks))[
@@ -59,11 +63,15 @@ class Crowd:
         planned = self._planned(self._clocks)
         behind = planned - self.places
         wishes = (self._planned(self._clocks + TICK) - planned) / TICK + 1.2 * behind
+        yielding = self._yielding_for > 0
+        wishes[yielding] = 2 * (self._refuges - self.places)[yielding]
         wishes *= np.minimum(1, 1.25 * self._speeds / (np.hypot(*wishes.T) + 1e-9))[:, None]
-        self._clocks += dt * (np.hypot(*behind.T) < _LEASH + self._robot.radius)
+        held_up = np.hypot(*behind.T) >= _LEASH + self._robot.radius
+        self._clocks += dt * ~(held_up | yielding)
         self._direct_occluders(time, dt, robot, wishes)
         state = (self._places, self._velocities)
-        choose_velocities(*state, wishes, self._radii, self._courtesy, self._clearance, CELL, dt)
+        manners = (self.headings, self._radii, self._courtesy)
+        choose_velocities(*state, wishes, *manners, self._clearance, CELL, dt)
         move(*state, self._radii, self._clearance, CELL, dt)
 
         vx, vy = self._velocities[:-1].T
@@ -73,6 +81,23 @@ class Crowd:
         self.headings += np.minimum(np.maximum(6 * turn, -_TURN_RATE), _TURN_RATE) * eagerness * dt
         self.paces += (speeds - self.paces) * min(dt / 0.15, 1)
         self.phases += np.sqrt(self.paces / _STEP_PER_CADENCE) / 2 * dt
+        self._give_way(dt, held_up & ~yielding, speeds)
+
+    def _give_way(self, dt: float, held_up: Array, speeds: Array) -> None:
+        """A bystander who is stuck, as in a doorway, steps back and aside and tries again."""
+        self._stuck_for = (self._stuck_for + dt) * (held_up & (speeds < 0.25))
+        self._yielding_for -= dt
+        for index in np.flatnonzero(self._stuck_for[1:] > _STUCK) + 1:
+            back = self._planned(self._clocks - 2.4 / self._speeds)[index]
+            spots = back + 0.9 * _COMPASS
+            from_robot = np.hypot(*(spots - self._places[-1]).T)
+            way = self._places[0] - self._places[-1]
+            off_line = np.abs((spots - self._places[-1]) @ (-way[1], way[0])) / np.hypot(*way)
+            merit = (
+                np.minimum(room_at(self._clearance, spots), 0.4) * 10 + off_line + 0.2 * from_robot
+            )
+            self._refuges[index], self._yielding_for[index] = spots[merit.argmax()], _YIELD
+            self._stuck_for[index] = 0
 
     def _direct_occluders(self, time: float, dt: float, robot: Pose, wishes: Array) -> None:
         for index, occluding in list(self._occluding.items()):
@@ -110,7 +135,9 @@ class Crowd:
         for index in range(1, len(self._places) - 1):
             others = [*range(index), -1]
             spots = self._places[index] + spiral
-            gaps = np.linalg.norm(spots[:, None] - self._places[others], axis=2) - self._radii[others]
+            gaps = (
+                np.linalg.norm(spots[:, None] - self._places[others], axis=2) - self._radii[others]
+            )
             gaps[:, -1] -= 0.5
             room = np.minimum(gaps.min(1), room_at(self._clearance, spots))
             self._places[index] = spots[np.argmax(room >= self._radii[index])]

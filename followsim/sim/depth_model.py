@@ -40,13 +40,25 @@ def measure(
     `optics`: focal length, cx, cy, least range, greatest range, noise scale.
     `chance`: banks of normal and of uniform numbers, and each row's offset into them.
     """
-    focal, cx, cy, near, far, noise = optics[0], optics[1], optics[2], optics[3], optics[4], optics[5]
+    focal, cx, cy, near, far, noise = (
+        optics[0],
+        optics[1],
+        optics[2],
+        optics[3],
+        optics[4],
+        optics[5],
+    )
     height, width = nearness.shape
     one, half, random_loss = float32(1), float32(0.5), float32(_RANDOM_LOSS * noise)
     millimetres.fill(NO_RETURN)
     for y in range(1, height - 1):
         lefts, middles, rights = nearness[y], nearness[y, 1:], nearness[y, 2:]
-        aboves, belows, loss, out = nearness[y - 1, 1:], nearness[y + 1, 1:], losses[y, 1:], millimetres[y, 1:]
+        aboves, belows, loss, out = (
+            nearness[y - 1, 1:],
+            nearness[y + 1, 1:],
+            losses[y, 1:],
+            millimetres[y, 1:],
+        )
         normal, uniform = chance[0][chance[2][y] :], chance[1][chance[2][y] :]
         down = (float32(y) - cy) / focal
         for x in range(width - 2):
@@ -91,8 +103,12 @@ def register(
         if y == 0 or rows[y] != rows[y - 1]:
             samples = millimetres[rows[y]]
             for x in range(len(samples)):
-                to = np.int32(columns[x] + per_millimetre / float32(samples[x]) + float32(footprint))
-                landing[x] = to if (to >= 0) & (to < outside) & (samples[x] != NO_RETURN) else outside
+                to = np.int32(
+                    columns[x] + per_millimetre / float32(samples[x]) + float32(footprint)
+                )
+                landing[x] = (
+                    to if (to >= 0) & (to < outside) & (samples[x] != NO_RETURN) else outside
+                )
             scattered.fill(NO_RETURN)
             for x in range(len(samples)):
                 scattered[landing[x]] = min(scattered[landing[x]], samples[x])
@@ -102,7 +118,9 @@ def register(
                 for x in range(width):
                     spread[x] = min(spread[x], source[x])
         for x in range(width):
-            depth[y, x] = float32(spread[x]) * float32(1e-3) if spread[x] != NO_RETURN else float32(0)
+            depth[y, x] = (
+                float32(spread[x]) * float32(1e-3) if spread[x] != NO_RETURN else float32(0)
+            )
 
 
 @kernel

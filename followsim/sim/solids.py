@@ -175,4 +175,6 @@ def _furniture(piece: Furniture) -> Iterator[Solid]:
         place = Pose(*pose.from_base((x * depth, y * width)).tolist(), pose.yaw)
         across = wide * width if shape == "box" else deep * depth
         extent = (deep * depth, across, bottom * height, top * height)
-        yield Solid(piece.kind, shape, place, *extent, texture, own_colour or piece.colour or colour)
+        yield Solid(
+            piece.kind, shape, place, *extent, texture, own_colour or piece.colour or colour
+        )

@@ -12,6 +12,8 @@ from followsim.core.jit import kernel
 
 _ACCELERATION = 2.5
 """People cannot change velocity faster, so they cannot always dodge a robot."""
+_EDGE_OF_SIGHT = math.cos(math.radians(100))
+"""Nor do they notice one that comes from behind."""
 _HORIZON = 2.5
 _TURNS = np.radians([0, -12, 12, -25, 25, -45, 45, -70, 70, -100, 100])
 """Right comes first, so that two people who meet head-on pass the same way."""
@@ -48,6 +50,7 @@ def choose_velocities(
     places: Array,
     velocities: Array,
     wishes: Array,
+    headings: Array,
     radii: Array,
     courtesy: Array,
     clearance: Array,
@@ -61,7 +64,11 @@ def choose_velocities(
         x, y, wish_x, wish_y = places[i, 0], places[i, 1], wishes[i, 0], wishes[i, 1]
         count = 0
         for j in range(len(places)):
-            if j != i and (places[j, 0] - x) ** 2 + (places[j, 1] - y) ** 2 < 12.0:
+            dx, dy = places[j, 0] - x, places[j, 1] - y
+            if j != i and dx * dx + dy * dy < 12.0:
+                bearing = math.atan2(dy, dx) - headings[i]
+                if j == robot and math.cos(bearing) < _EDGE_OF_SIGHT:
+                    continue
                 near[count] = j
                 count += 1
         pace = math.hypot(wish_x, wish_y)
@@ -111,8 +118,12 @@ def move(
                     apart = radii[i] + radii[j] + (0.1 if j == len(places) - 1 else 0.0)
                     touching = j != i and away_x**2 + away_y**2 < apart**2
                 else:
-                    away_x = _room(clearance, cell, x + cell, y) - _room(clearance, cell, x - cell, y)
-                    away_y = _room(clearance, cell, x, y + cell) - _room(clearance, cell, x, y - cell)
+                    away_x = _room(clearance, cell, x + cell, y) - _room(
+                        clearance, cell, x - cell, y
+                    )
+                    away_y = _room(clearance, cell, x, y + cell) - _room(
+                        clearance, cell, x, y - cell
+                    )
                     touching = _room(clearance, cell, x, y) < radii[i]
                 inward = (vx * away_x + vy * away_y) / (away_x**2 + away_y**2 + 1e-12)
                 if touching and inward < -1e-6:

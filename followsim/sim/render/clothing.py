@@ -84,7 +84,9 @@ def _head(panel: Array, around: Array, z: Array, person: Appearance) -> None:
 
     skin = np.array(person.skin)
     panel[:] = skin
-    panel[spot(0.135, 0.937, 0.085, 0.008) | spot(0, 0.911, 0.055, 0.003) | (z < 0.87)] = skin * 0.82
+    panel[spot(0.135, 0.937, 0.085, 0.008) | spot(0, 0.911, 0.055, 0.003) | (z < 0.87)] = (
+        skin * 0.82
+    )
     panel[spot(0.135, 0.936, 0.055, 0.0036)] = (226, 222, 216)
     panel[spot(0.135, 0.936, 0.026, 0.0038)] = _INK
     panel[spot(0.14, 0.947, 0.08, 0.002)] = person.hair

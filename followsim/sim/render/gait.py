@@ -47,7 +47,11 @@ def pose_skeleton(state: Array, bones: Array) -> None:
     bones.fill(0)
     for bone, yaw in ((PELVIS, heading - twist), (CHEST, heading + twist)):
         cos, sin = stature * math.cos(yaw), stature * math.sin(yaw)
-        bones[bone, 0, 0], bones[bone, 0, 1], bones[bone, 0, 3] = cos, -sin, x - sway * sin / stature
+        bones[bone, 0, 0], bones[bone, 0, 1], bones[bone, 0, 3] = (
+            cos,
+            -sin,
+            x - sway * sin / stature,
+        )
         bones[bone, 1, 0], bones[bone, 1, 1], bones[bone, 1, 3] = sin, cos, y + sway * cos / stature
         bones[bone, 2, 2] = stature
     lowest = np.inf

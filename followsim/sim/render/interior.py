@@ -43,7 +43,9 @@ def _painted(mesh: Mesh, texture: str, colour: str) -> Mesh:
 def _face(corner: Array, right: Array, up: Array, texture: str) -> Mesh:
     width, height = math.hypot(*right), math.hypot(*up)
     rows, columns = math.ceil(height / _PATCH - 0.25) or 1, math.ceil(width / _PATCH)
-    v, u = np.indices((rows + 1, columns + 1))[..., None] / np.reshape((rows, columns), (2, 1, 1, 1))
+    v, u = np.indices((rows + 1, columns + 1))[..., None] / np.reshape(
+        (rows, columns), (2, 1, 1, 1)
+    )
     across, down = MATERIALS[texture].repeat
     uv = np.concatenate([u * width / (across or width), (1 - v) * height / (down or height)], -1)
     (a, b, c), (d, e, f) = right / width, up / height

@@ -29,7 +29,9 @@ class Light:
         field = np.ones((*shape, 3))
         for zone in hall.lighting:
             (west, south), (east, north) = np.sort(zone.corners, axis=0)
-            inside = (x >= west) & (x <= east + _LIGHT_CELL) & (y >= south) & (y <= north + _LIGHT_CELL)
+            inside = (
+                (x >= west) & (x <= east + _LIGHT_CELL) & (y >= south) & (y <= north + _LIGHT_CELL)
+            )
             field[inside] = zone.brightness**GAMMA * (1 + zone.warmth * _WARM)
         pools = np.sin(x * 0.9 + rng.uniform(0, 7)) * np.sin(y * 0.9 + rng.uniform(0, 7))
         daylight = rng.uniform(0.75, 1.3) ** GAMMA * (1 + rng.uniform(-0.2, 0.2) * _WARM)
@@ -61,5 +63,7 @@ def move_shadows(shade: Array, bare: Array, before: Array, now: Array) -> None:
         x, y = int(place[0]), int(place[1])
         for i in range(max(x - _SHADOW_CELLS, 0), min(x + _SHADOW_CELLS + 1, shade.shape[0])):
             for j in range(max(y - _SHADOW_CELLS, 0), min(y + _SHADOW_CELLS + 1, shade.shape[1])):
-                inward = max(1 - ((i - place[0]) ** 2 + (j - place[1]) ** 2) / _SHADOW_CELLS**2, 0.0)
+                inward = max(
+                    1 - ((i - place[0]) ** 2 + (j - place[1]) ** 2) / _SHADOW_CELLS**2, 0.0
+                )
                 shade[i, j] = shade[i, j] * (1 - 0.42 * inward**3) if casting else bare[i, j]

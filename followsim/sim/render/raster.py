@@ -38,7 +38,12 @@ def extents(projected: Array, spans: Array) -> Array:
                 x = projected[vertex, 0] / projected[vertex, 2] + 0.5
                 y = projected[vertex, 1] / projected[vertex, 2] + 0.5
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-        result[span, 0], result[span, 1], result[span, 2], result[span, 3] = left, top, right, bottom
+        result[span, 0], result[span, 1], result[span, 2], result[span, 3] = (
+            left,
+            top,
+            right,
+            bottom,
+        )
     return result
 
 
@@ -100,7 +105,12 @@ def rasterise(
             per_x, per_y, at_origin = per_x / volume, per_y / volume, at_origin / volume
             label, slope = labels[triangle], np.float32(per_x)
             for fan in range(_clip(projected, triangles[triangle], polygon) - 2):
-                x0, y0, x1, y1 = polygon[0, 0], polygon[0, 1], polygon[fan + 1, 0], polygon[fan + 1, 1]
+                x0, y0, x1, y1 = (
+                    polygon[0, 0],
+                    polygon[0, 1],
+                    polygon[fan + 1, 0],
+                    polygon[fan + 1, 1],
+                )
                 x2, y2 = polygon[fan + 2, 0], polygon[fan + 2, 1]
                 if max(x0, x1, x2) < 0 or min(x0, x1, x2) > width:
                     continue
@@ -110,7 +120,11 @@ def rasterise(
                     x1, y1, x2, y2 = x2, y2, x1, y1
                 if y1 < y0:
                     x0, y0, x1, y1 = x1, y1, x0, y0
-                long, upper, lower = (x2 - x0) / (y2 - y0), (x1 - x0) / (y1 - y0), (x2 - x1) / (y2 - y1)
+                long, upper, lower = (
+                    (x2 - x0) / (y2 - y0),
+                    (x1 - x0) / (y1 - y0),
+                    (x2 - x1) / (y2 - y1),
+                )
                 for y in range(max(math.ceil(y0), 0), min(math.ceil(y2), height)):
                     one = x0 + (y - y0) * long
                     other = x0 + (y - y0) * upper if y < y1 else x1 + (y - y1) * lower

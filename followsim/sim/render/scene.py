@@ -71,8 +71,12 @@ class Scene:
         self._owners = np.maximum(np.arange(len(groups)) - len(things), -1)
         self._triangle_owners = np.repeat(self._owners, np.diff(self.triangle_spans).ravel())
 
-        low, high = (f.reduceat(mesh.vertices, self._vertex_spans[:, 0]) for f in (np.minimum, np.maximum))
-        self._spheres = np.c_[(low + high) / 2, np.linalg.norm(high - low, axis=1) / 2].T.astype(float)
+        low, high = (
+            f.reduceat(mesh.vertices, self._vertex_spans[:, 0]) for f in (np.minimum, np.maximum)
+        )
+        self._spheres = np.c_[(low + high) / 2, np.linalg.norm(high - low, axis=1) / 2].T.astype(
+            float
+        )
         self._states = np.zeros((len(people), 6))
         self._states[:, 5] = [person.height for person in people]
         self._spheres[2:, self._people] = np.outer((0.5, 0.58), self._states[:, 5])
@@ -80,7 +84,9 @@ class Scene:
         self._rest = mesh.vertices.copy()
         self._bindings = np.zeros((len(mesh.vertices), 2), np.int32)
         self._bindings[self._vertex_spans[len(things), 0] :] = np.vstack([b.bones for b in bodies])
-        self._shading = np.r_[lighting.KEY * lighting.KEY_LIGHT, lighting.AMBIENT].astype(np.float32)
+        self._shading = np.r_[lighting.KEY * lighting.KEY_LIGHT, lighting.AMBIENT].astype(
+            np.float32
+        )
         facing = (mesh.normals @ self._shading[:3] + self._shading[3])[:, None]
         self._lights = (mesh.tints * facing * self._light.at(mesh.vertices)).astype(np.float32)
         self._floor_shade = lighting.floor_shade(hall)
@@ -128,7 +134,9 @@ class Scene:
         raster.count_visible(viewport.nearest, self._triangle_owners, visible)
         present = self._silhouettes > 0
         extents = np.zeros((len(present), 4))
-        extents[present] = raster.extents(self._projected, self._vertex_spans[self._people][present])
+        extents[present] = raster.extents(
+            self._projected, self._vertex_spans[self._people][present]
+        )
         return extents, visible / np.maximum(self._silhouettes, 1)
 
     def _project(self, viewport: Viewport) -> Array:

@@ -63,7 +63,9 @@ def _lanes(red: int, green: int, blue: int) -> uint64:
 
 
 @kernel
-def _develop(colours: Array, lights: Array, blur_px: int, noise: Array, sigma: int, out: Array) -> None:
+def _develop(
+    colours: Array, lights: Array, blur_px: int, noise: Array, sigma: int, out: Array
+) -> None:
     """Light, smear and add noise to one row of lanes, and write it as RGB bytes."""
     count, margin = len(lights), 4 * MAX_BLUR_PX
     for i in range(count):
