@@ -1,4 +1,4 @@
-"""`tracker=oracle`: perfect sight, to judge a controller alone. The one follower that sees truth."""
+"""`tracker=oracle`: perfect sight, to judge a controller alone. No other follower sees truth."""
 
 from followsim.core.errors import InputError
 from followsim.core.frame import Frame

@@ -47,11 +47,11 @@ def plug_in(part: Part) -> Any:
 
 def checked(table: Table, part: Part) -> dict[str, Any]:
     """The part with every default filled in. Nothing is built."""
-    if "_target_" not in part:
+    if "_target_" not in part or table.kind not in _METHODS:
         settings = table.settings(part.get("name", ""), **keywords(part))
         return {"name": part["name"], **settings.model_dump(mode="json")}
     maker, source = plug_in(part), f"{table.kind} {part['name']}"
-    lacking = [method for method in _METHODS.get(table.kind, ()) if not hasattr(maker, method)]
+    lacking = [method for method in _METHODS[table.kind] if not hasattr(maker, method)]
     if inspect.isclass(maker) and lacking:
         raise InputError(f"{source}: {part['_target_']} has no method {' or '.join(lacking)}")
     try:
@@ -67,8 +67,8 @@ def checked(table: Table, part: Part) -> dict[str, Any]:
 
 
 def uses_depth(tracker: Part) -> bool | None:
-    """None for a plug-in that does not say."""
-    if "_target_" in tracker:
+    """None for a plug-in that does not say, and for a policy from outside."""
+    if "_target_" in tracker or tracker["name"] not in TRIAL_TRACKERS:
         return tracker.get("uses_depth")
     return TRIAL_TRACKERS[tracker["name"]].uses_depth
 

@@ -74,7 +74,7 @@ class Steps:
 
     @cached_property
     def edges(self) -> Array:
-        """Row i lasts from `edges[i]` to `edges[i + 1]`. The last row, the ending, takes no time."""
+        """Row i lasts from `edges[i]` to `edges[i + 1]`. The last, the ending, takes no time."""
         times = np.append(self["time"], self["time"][-1]) - self["time"][0]
         return np.minimum(times, self.course.duration or math.inf)
 

@@ -1,0 +1,100 @@
+"""From a user's choices to checked settings, the same for the CLI, trials and the env.
+
+A choice is a name, or a mapping of `name` and the settings to change. For a scenario, a robot or a
+sensor the name may be the path of a YAML file.
+"""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from followsim.core.errors import InputError
+from followsim.core.interfaces import Driver
+from followsim.core.settings import Settings, Table, merge, parse
+from followsim.core.specs import RobotSpec
+from followsim.drivers import DRIVERS, Rig
+from followsim.guard import GuardSettings
+from followsim.sim.catalog import check_scenario, load_scenario
+from followsim.sim.scenario import Scenario
+
+DEFAULTS = {
+    "scenario": "paper",
+    "tracker": "gated_kcf",
+    "controller": "pid",
+    "robot": "dashgo_d1",
+    "sensor": "kinect_v2",
+    "driver": "sim",
+}
+
+Pick = str | PathLike[str] | Mapping[str, Any] | Settings | None
+
+_MAX_FILE_BYTES = 1_000_000
+
+
+def is_yaml(name: str) -> bool:
+    return name.endswith((".yaml", ".yml"))
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """A small YAML file of settings, as plain data."""
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of 1 MB")
+        with path.open("rb") as file:
+            data = yaml.safe_load(file)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{path} should hold `key: value` lines")
+    return data
+
+
+def split(kind: str, pick: Pick) -> tuple[str, dict[str, Any]]:
+    """The name, and the settings to change."""
+    if isinstance(pick, str | PathLike):
+        return fspath(pick), {}
+    if pick is not None and not isinstance(pick, Mapping):
+        raise InputError(f"{kind} should be a name or a mapping, got {pick!r:.60}")
+    changes = dict(pick or {})
+    return str(changes.pop("name", DEFAULTS[kind])), changes
+
+
+def pick_spec(table: Table, pick: Pick) -> tuple[str, Any]:
+    """The name and settings of a robot or a sensor. A file changes the default one's settings."""
+    if isinstance(pick, Settings):
+        return "custom", pick
+    name, changes = split(table.kind, pick)
+    if not is_yaml(name):
+        return name, table.settings(name, **changes)
+    defaults = table[DEFAULTS[table.kind]].defaults
+    values = merge(merge(defaults.model_dump(), read_mapping(Path(name))), changes)
+    return Path(name).stem, parse(type(defaults), values, name)
+
+
+def pick_scenario(pick: Pick) -> Scenario:
+    return pick if isinstance(pick, Scenario) else load_scenario(*split("scenario", pick))
+
+
+def check_course(scenario: Scenario, robot: RobotSpec) -> None:
+    """Refuse a scenario that this robot cannot play. Each pair is checked once."""
+    _check_course(scenario.model_dump_json(), robot)
+
+
+@lru_cache(maxsize=256)
+def _check_course(scenario: str, robot: RobotSpec) -> None:
+    check_scenario(Scenario.model_validate(json.loads(scenario)), robot)
+
+
+def open_driver(pick: Pick, rig: Rig, guard: GuardSettings) -> Driver:
+    name, changes = split("driver", pick)
+    settings = DRIVERS.settings(name, **changes)
+    if settings.simulated:
+        check_course(rig.scenario, rig.robot)
+    elif settings.real_time and not guard.enabled:
+        raise InputError(f"guard.enabled=false is for simulation only, not for driver={name}")
+    return DRIVERS.build(name, rig, **changes)

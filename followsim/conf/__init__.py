@@ -1,0 +1,1 @@
+"""Hydra's view of the settings: groups, presets, overrides, launchers and sweepers."""

@@ -1,0 +1,121 @@
+"""The commands that take `key=value` words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from followsim import choices
+from followsim.conf import words as grammar
+from followsim.conf.compose import Request, request
+from followsim.conf.library import Library
+from followsim.core.errors import InputError
+from followsim.experiments import launch, results, terminal
+from followsim.experiments.launch import Planned
+
+
+def run(words: Sequence[str], library: Library, multirun: bool, show: bool) -> int:
+    with request(words, library) as asked:
+        if not asked.is_grid:
+            return _optimise(asked)
+        points = asked.grid()
+        if len(points) > 1 and not (multirun or asked.sweeps):
+            raise InputError(f"this asks for {len(points)} trials; add -m to run a sweep")
+        trials = asked.trials(points)
+        if show:
+            return terminal.print_configs(trial.settings.config() for trial in trials)
+        out = launch.choose_out(trials, asked.launch.out, asked.launch.resume)
+        if multirun or len(trials) > 1:
+            return _sweep(asked, trials, out)
+    return _single(trials[0], out, asked.launch.resume)
+
+
+def _single(trial: Planned, out: Path, resume: bool) -> int:
+    from followsim.experiments.trial import run_trial
+
+    folder = out / trial.name
+    if not trial.settings.repeatable or launch.prepare([trial], out, resume):
+        with terminal.trial_progress(trial.scenario) as onlooker:
+            result = run_trial(trial.settings, folder, overrides=trial.overrides, onlooker=onlooker)
+    else:
+        result = results.read_json(folder / results.RESULT)
+    return terminal.print_result(result, folder)
+
+
+def _sweep(asked: Request, trials: Sequence[Planned], out: Path) -> int:
+    from followsim.conf import sweep
+
+    sweep.refuse_attended(trials)
+    waiting = launch.prepare(trials, out, asked.launch.resume)
+    terminal.say(f"{len(waiting)} of {len(trials)} trials to run in {out}")
+    if waiting:
+        with terminal.sweep_progress([out / trial.name for trial in waiting]):
+            sweep.run_grid(asked, waiting, out)
+    return _conclude(out, {trial.name for trial in trials})
+
+
+def _optimise(asked: Request) -> int:
+    from followsim.conf import sweep
+
+    sweep.refuse_attended(asked.trials(sweep.extremes(asked)))
+    out = asked.launch.out or launch.new_out()
+    with terminal.optimiser_progress(out, asked.config.hydra.sweeper.get("n_trials")):
+        best = sweep.run_sweeper(asked, out)
+    status = _conclude(out, None)
+    if best and "best_params" in best:
+        chosen = " ".join(
+            f"{key.lstrip('+')}={value}" for key, value in best["best_params"].items()
+        )
+        terminal.say(f"best mean score {best['best_value']:.3f} with {chosen}")
+    return status
+
+
+def _conclude(out: Path, names: set[str] | None) -> int:
+    """Report on the folder. The status is non-zero if a trial of this launch has no metrics."""
+    from followsim.experiments.report import publish
+
+    trials = results.load_trials(out)
+    publish(out, trials)
+    ours = [trial for trial in trials if names is None or trial.folder.name in names]
+    return terminal.print_crashes([trial for trial in ours if trial.status != "ok"])
+
+
+def _only_trial(words: Sequence[str], library: Library, driver: str) -> tuple[Planned, Path]:
+    with request(words, library, driver=driver) as asked:
+        trials = asked.trials(asked.grid()[:2])
+        if len(trials) > 1:
+            raise InputError("only `followsim run` sweeps; give each key one value")
+        return trials[0], (asked.launch.out or launch.new_out()) / trials[0].name
+
+
+def doctor(words: Sequence[str], library: Library) -> int:
+    trial, _ = _only_trial(words, library, "dashgo")
+    from followsim.experiments import doctor
+
+    return doctor.run(trial.settings)
+
+
+def serve(words: Sequence[str], library: Library) -> int:
+    trial, folder = _only_trial(words, library, "ros2")
+    choices.check_course(trial.settings.scenario, trial.settings.robot)
+    from followsim.experiments import serve
+
+    return serve.run(trial.settings, folder)
+
+
+def track(path: Path, words: Sequence[str], library: Library) -> int:
+    options: dict[str, Any] = {}
+    for key, value in grammar.plain(words).items():
+        if key.startswith("tracker."):
+            options.setdefault("tracker_settings", {})[key.removeprefix("tracker.")] = value
+        elif key == "tracker" and isinstance(value, list):
+            options[key] = [_tracker(str(name), library) for name in value]
+        else:
+            options[key] = _tracker(str(value), library) if key == "tracker" else value
+    from followsim.experiments import footage
+
+    return footage.run(path, options)
+
+
+def _tracker(name: str, library: Library) -> Any:
+    name = library.add("tracker", Path(name)) if choices.is_yaml(name) else name
+    return library.part("tracker", name) if name in library.files["tracker"] else name

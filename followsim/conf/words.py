@@ -1,0 +1,81 @@
+"""The `key=value` words of a command line, read with Hydra's override grammar."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from followsim.conf.library import GROUPS
+from followsim.core.errors import InputError
+from followsim.experiments.launch import MAX_TRIALS
+
+_SYNTAX = set("[](){}'\"")
+
+
+class Setting(NamedTuple):
+    """One key with one value. `word` spells it as a command line would."""
+
+    key: str
+    value: Any
+    word: str
+
+
+def quoted(text: str) -> str:
+    """Any text as one value of the grammar."""
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def key_of(word: str) -> str:
+    return word.partition("=")[0].lstrip("+")
+
+
+def is_for_hydra(word: str) -> bool:
+    return key_of(word).startswith(("hydra.", "hydra/"))
+
+
+def parse_word(word: str) -> Override:
+    """What the grammar cannot spell, such as a path in Chinese, is taken as text."""
+    key, equals, value = word.partition("=")
+    if not equals or key.startswith("~"):
+        raise InputError(f"expected key=value, got {word!r}")
+    hydra = GlobalHydra.instance()
+    parser = OverridesParser.create(hydra.config_loader() if hydra.is_initialized() else None)
+    spellings = [word]
+    if key == "out" and value[:1] not in ("'", '"'):
+        spellings = [f"out={quoted(value)}"]
+    elif not _SYNTAX.intersection(value[:1]) and (key in GROUPS or not _SYNTAX & set(value)):
+        spellings.append(f"{key}={','.join(map(quoted, value.split(',')))}")
+    for spelling in spellings:
+        try:
+            return parser.parse_overrides([spelling])[0]
+        except HydraException as error:
+            reason = str(error).splitlines()[0]
+    raise InputError(f"cannot read {word!r}: {reason}")
+
+
+def expand(word: str) -> list[Setting]:
+    """Each value that a word stands for: one, or those of a sweep."""
+    override = parse_word(word)
+    key = override.key_or_group
+    if not override.is_sweep_override():
+        return [Setting(key, override.value(), word)]
+    if not override.is_discrete_sweep():
+        raise InputError(f"{word} needs a sweeper that samples: add -m hydra/sweeper=optuna")
+    texts = list(islice(override.sweep_string_iterator(), MAX_TRIALS + 1))
+    if not 0 < len(texts) <= MAX_TRIALS:
+        raise InputError(f"{word} should give between 1 and {MAX_TRIALS:,} values")
+    words = [f"{key}={text}" for text in texts]
+    return [Setting(key, parse_word(one).value(), one) for one in words]
+
+
+def plain(words: Iterable[str]) -> dict[str, Any]:
+    """Words as plain data by key; `a,b` is a list."""
+    values = {}
+    for word in words:
+        found = [setting.value for setting in expand(word)]
+        values[key_of(word)] = found if len(found) > 1 else found[0]
+    return values

@@ -1,0 +1,139 @@
+"""`followsim/Follow-v0`: the robot behind its guard, as a Gymnasium environment."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from followsim import choices
+from followsim.core.errors import InputError
+from followsim.core.geometry import Array, Twist
+from followsim.core.interfaces import Moment
+from followsim.core.reading import HIDDEN_BELOW, Truth
+from followsim.core.settings import parse
+from followsim.core.situation import Band, Command
+from followsim.core.specs import ROBOTS, SENSORS
+from followsim.drivers import Rig
+from followsim.guard import GuardSettings
+from followsim.robot import Robot, Step
+from followsim.scoring import StepLog, measure
+from followsim.scoring.metrics import PERSONAL_SPACE, REACH_BEYOND_BAND, outside_band
+
+CONTACT_REWARD = -100.0
+_DEPTH_LIMIT = 100.0
+_ODOMETRY_LIMITS = np.array([1e6, 1e6, math.pi, 10, 50], np.float32)
+
+Observation = dict[str, Array]
+
+
+def reward(truth: Truth, band: Band, overridden: bool) -> float:
+    """For one step; docs/env.md gives the reasons."""
+    if truth.contact is not None:
+        return CONTACT_REWARD
+    keeping = max(0.0, 1 - float(outside_band(truth.distance, band)) / REACH_BEYOND_BAND)
+    seeing = 1.0 if truth.view.visibility[0] >= HIDDEN_BELOW else 0.5
+    intruding = bool((truth.gaps[1:] < PERSONAL_SPACE).any())
+    return keeping * seeing - 0.25 * intruding - 0.25 * overridden
+
+
+class FollowEnv(gymnasium.Env[Observation, Array]):
+    """An action is (m/s, rad/s), and a step is one frame.
+
+    `scenario`, `robot`, `sensor` and `driver` each take a name, or a mapping of `name` and the
+    settings to change; `guard` takes a mapping of settings.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # noqa: RUF012
+
+    def __init__(
+        self,
+        scenario: choices.Pick = None,
+        robot: choices.Pick = None,
+        sensor: choices.Pick = None,
+        driver: choices.Pick = None,
+        guard: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"unknown render_mode {render_mode!r}; choose from: rgb_array")
+        (_, base), (_, camera) = (
+            choices.pick_spec(ROBOTS, robot),
+            choices.pick_spec(SENSORS, sensor),
+        )
+        rig = Rig(base, camera, choices.pick_scenario(scenario))
+        guard_settings = parse(GuardSettings, guard or {}, "guard")
+        self.robot = Robot(choices.open_driver(driver, rig, guard_settings), guard_settings)
+        self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": round(camera.rate_hz)}
+        spec, size = self.robot.driver.robot, (camera.lens.height, camera.lens.width)
+        limits = np.array([spec.max_speed, spec.max_turn_rate], np.float32)
+        self.action_space = spaces.Box(-limits, limits)
+        self.observation_space = spaces.Dict(
+            rgb=spaces.Box(0, 255, (*size, 3), np.uint8),
+            depth=spaces.Box(0, _DEPTH_LIMIT, size, np.float32),
+            odometry=spaces.Box(-_ODOMETRY_LIMITS, _ODOMETRY_LIMITS),
+        )
+        self._step: Step | None = None
+        self._closed = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._step = self.robot.reset(int(self.np_random.integers(2**32)) if seed is None else seed)
+        self._log = StepLog(self.robot.driver.course)
+        return _observation(self._step), _info(self._step)
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self._step is None or self._step.reading.done:
+            raise gymnasium.error.ResetNeeded("no episode is under way; call reset()")
+        if np.shape(action) != (2,):
+            raise InputError(f"an action is (m/s, rad/s), got {action!r:.60}")
+        wanted = Command(Twist(float(action[0]), float(action[1])), "policy")
+        before, step = self._step.reading, self.robot.step(wanted)
+        self._step, info, truth = step, _info(step), step.reading.truth
+        for reading in (before, step.reading) if step.reading.done else (before,):
+            self._log.add(Moment(reading, None, None, None, wanted, step.applied, step.overridden))
+        if step.reading.done:
+            info["metrics"] = measure(self._log.steps())
+        gain = reward(truth, self.robot.driver.course.band, step.overridden) if truth else 0.0
+        terminated = truth is not None and truth.contact is not None
+        return _observation(step), gain, terminated, bool(step.reading.done) > terminated, info
+
+    def render(self) -> Any:
+        if self.render_mode is None or self._step is None:
+            return None
+        return self._step.reading.frame.rgb.copy()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.robot.close()
+
+
+def _observation(step: Step) -> Observation:
+    """Copies, since a frame repeats when the camera has nothing new and callers may write on it."""
+    frame, (pose, twist) = step.reading.frame, step.reading.odometry
+    blank = frame.depth is None
+    return {
+        "rgb": frame.rgb.copy(),
+        "depth": np.zeros(frame.rgb.shape[:2], np.float32) if blank else np.array(frame.depth),
+        "odometry": np.array([*pose, *twist], np.float32),
+    }
+
+
+def _info(step: Step) -> dict[str, Any]:
+    reading = step.reading
+    info: dict[str, Any] = {
+        "applied": np.array(step.applied.twist, np.float32),
+        "reason": reading.halt or step.applied.reason,
+    }
+    if reading.truth is not None:
+        info["target_box"] = reading.truth.view.boxes[0].astype(np.float32)
+        info["target_visibility"] = float(reading.truth.view.visibility[0])
+        info["distance"] = float(reading.truth.distance)
+        info["bearing"] = float(reading.truth.bearing)
+    return info

@@ -1,0 +1,77 @@
+"""Everything that decides one trial."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from followsim import choices
+from followsim.controllers import CONTROLLERS
+from followsim.core.settings import Settings, parse
+from followsim.core.specs import ROBOTS, SENSORS, RobotSpec, SensorSpec
+from followsim.drivers import DRIVERS, Rig
+from followsim.drivers.settings import DriverSettings
+from followsim.experiments import parts
+from followsim.guard import GuardSettings
+from followsim.sim.scenario import Scenario
+
+PART_TABLES = (parts.TRIAL_TRACKERS, CONTROLLERS, DRIVERS)
+
+
+class TrialSettings(Settings):
+    """Make one with `TrialSettings.of`. Parts are `{"name": ..., **every setting}`."""
+
+    scenario: Scenario
+    tracker: dict[str, Any]
+    controller: dict[str, Any]
+    driver: dict[str, Any]
+    robot: RobotSpec
+    sensor: SensorSpec
+    robot_name: str
+    sensor_name: str
+    guard: GuardSettings = Field(default_factory=GuardSettings)
+    seed: Annotated[int, Field(ge=0, lt=2**32, strict=True)] = 0
+    video: bool = False
+    console: bool = False
+    record: bool = False
+
+    @classmethod
+    def of(cls, **picks: Any) -> "TrialSettings":
+        """Check a user's choices, such as `tracker="kcf", scenario={"duration": 5}, seed=3`."""
+        values = dict(picks, scenario=choices.pick_scenario(picks.get("scenario")))
+        for table in (ROBOTS, SENSORS):
+            named = choices.pick_spec(table, picks.get(table.kind))
+            values[f"{table.kind}_name"], values[table.kind] = named
+        for table in PART_TABLES:
+            name, changes = choices.split(table.kind, picks.get(table.kind))
+            values[table.kind] = parts.checked(table, {"name": name, **changes})
+        return parse(cls, values, "settings")
+
+    @property
+    def rig(self) -> Rig:
+        return Rig(self.robot, self.sensor, self.scenario)
+
+    @property
+    def driver_settings(self) -> DriverSettings:
+        return DRIVERS.settings(self.driver["name"], **parts.keywords(self.driver))
+
+    @property
+    def repeatable(self) -> bool:
+        """The same settings give the same run, so a finished one need not run again."""
+        driver = self.driver_settings
+        return driver.simulated and not driver.real_time
+
+    def config(self) -> dict[str, Any]:
+        """As `result.json` shows it."""
+        config = self.model_dump(mode="json")
+        for kind in ("robot", "sensor"):
+            config[kind] = {"name": config.pop(f"{kind}_name"), **config[kind]}
+        if not self.driver_settings.simulated:
+            config["scenario"] = {"name": self.driver["name"]}
+        return config
+
+
+def follower_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a config that makes a row of the leaderboard."""
+    kinds = ("tracker", "controller", "guard", "robot", "sensor", "driver")
+    return {kind: {k: v for k, v in config[kind].items() if k != "_path_"} for kind in kinds}

@@ -1,0 +1,155 @@
+"""One trial: run it, and leave its log, result and report in a folder."""
+
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from followsim.choices import open_driver
+from followsim.core.errors import FollowsimError, InputError
+from followsim.core.interfaces import Watcher
+from followsim.core.reading import Course
+from followsim.experiments import parts, results
+from followsim.experiments.attendance import attend
+from followsim.experiments.files import whole, write_json
+from followsim.experiments.identity import identify
+from followsim.experiments.loop import follow
+from followsim.experiments.oracle import OracleFollower
+from followsim.experiments.pages import write_trial_page
+from followsim.experiments.settings import TrialSettings
+from followsim.experiments.sketch import sketch
+from followsim.follower import Follower, Policy
+from followsim.robot import Robot
+from followsim.scoring import StepLog, measure
+
+__all__ = ["TrialSettings", "run_trial"]
+
+_ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def run_trial(
+    settings: TrialSettings,
+    folder: Path | str,
+    policy: Policy | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    onlooker: Callable[[Course], Watcher] | None = None,
+) -> dict[str, Any]:
+    """Run a trial into `folder`, and return what its `result.json` holds.
+
+    `policy` replaces the tracker and the controller. `overrides` are the words of `followsim run`
+    that replay it. `onlooker` makes one more watcher once the course is known.
+
+    An error in the run is recorded, not raised. Ctrl-C abandons a lock-step simulation, which can
+    be run again; any other run is ended and written.
+    """
+    folder = Path(folder)
+    if results.is_finished(folder):
+        raise InputError(f"{folder} already holds a finished trial")
+    config = settings.config()
+    if policy is not None:
+        config["tracker"] = config["controller"] = {"name": "external"}
+    result: dict[str, Any] = {"format": results.FORMAT, "version": results.VERSION}
+    result |= {"status": "ok", "error": None, "overrides": list(overrides)}
+    result |= {"identity": identify(config), "metrics": None, "timing": None, "config": config}
+    unique = policy is not None or not settings.repeatable
+    run = _Run(settings, folder)
+    try:
+        with _on_ending_signals(signal.default_int_handler if unique else None):
+            run.play(policy, onlooker)
+    except KeyboardInterrupt:
+        if not unique or not run.log:
+            raise
+        if run.course.duration is not None:
+            result |= {"status": "interrupted", "error": "ended before the planned time"}
+    except Exception as error:
+        text = str(error) if isinstance(error, FollowsimError) else traceback.format_exc()
+        result |= {"status": "error", "error": text}
+    with _on_ending_signals(signal.SIG_IGN if unique else None):
+        run.write(result)
+    return result
+
+
+@contextmanager
+def _on_ending_signals(handler: Any) -> Iterator[None]:
+    with ExitStack() as stack:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            for number in _ENDING_SIGNALS:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+def _follower(settings: TrialSettings) -> Follower:
+    controller = parts.build_controller(settings.controller)
+    if settings.tracker == {"name": parts.ORACLE}:
+        return OracleFollower(controller)
+    return Follower(parts.build_tracker(settings.tracker), controller)
+
+
+class _Run:
+    """Holds what has been gathered so far, however the run ends."""
+
+    def __init__(self, settings: TrialSettings, folder: Path) -> None:
+        self._settings, self._folder = settings, folder
+        self.course = Course()
+        self.log = StepLog(self.course)
+        self._date = datetime.now().astimezone().isoformat(timespec="seconds")
+        self._began = self._first_step = time.perf_counter()
+
+    def play(self, policy: Policy | None, onlooker: Callable[[Course], Watcher] | None) -> None:
+        settings, expects_boxes = self._settings, policy is None
+        self._folder.mkdir(parents=True, exist_ok=True)
+        policy = policy or _follower(settings)
+        # The stack unwinds in reverse, so the base is released before the video is finished.
+        with ExitStack() as stack:
+            film = self._film(stack) if settings.video else None
+            driver = open_driver(settings.driver, settings.rig, settings.guard)
+            robot = stack.enter_context(closing(Robot(driver, settings.guard)))
+            stack.enter_context(threadpool_limits(1))
+            step = robot.reset(settings.seed)
+            self.course = driver.course
+            self.log = StepLog(self.course, expects_boxes)
+            policy.reset(driver.robot, self.course.band, settings.seed)
+            live = {"console": settings.console, "record": settings.record}
+            attendance = stack.enter_context(attend(driver, settings.seed, self._folder, **live))
+            extra = [make(self.course) for make in (film, onlooker) if make]
+            watchers = [self.log, *attendance.watchers, *extra]
+            self._first_step = time.perf_counter()
+            for moment in follow(robot, step, policy, attendance.operator):
+                for watcher in watchers:
+                    watcher.add(moment)
+
+    def _film(self, stack: ExitStack) -> Callable[[Course], Watcher]:
+        from followsim.experiments.video import TrialVideo, VideoWriter
+
+        writer = VideoWriter(self._folder / results.VIDEO, self._settings.sensor.rate_hz)
+        stack.enter_context(writer)
+        return lambda course: TrialVideo(writer, course, self._settings.robot.radius)
+
+    def write(self, result: dict[str, Any]) -> None:
+        """The result comes last: where it exists, so does the rest."""
+        loop_s, run_s, plots = time.perf_counter() - self._first_step, 0.0, None
+        if self.log:
+            steps = self.log.steps()
+            with whole(self._folder / results.STEPS) as scratch, scratch.open("wb") as file:
+                steps.save(file)
+            if result["status"] == "ok" or self.course.duration is None:
+                result["metrics"] = measure(steps)
+            write_json(self._folder / results.SKETCH, sketch(steps, points=90))
+            run_s, plots = float(steps.edges[-1]), sketch(steps, points=1500)
+        result["timing"] = {
+            "started": self._date,
+            "start_up_s": self._first_step - self._began,
+            "loop_s": loop_s,
+            "run_s": run_s,
+            "real_time_factor": run_s / loop_s,
+        }
+        write_trial_page(self._folder, result, plots)
+        write_json(self._folder / results.RESULT, result, indent=1)
