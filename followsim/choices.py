@@ -4,9 +4,7 @@ A choice is a name, or a mapping of `name` and the settings to change. For a sce
 sensor the name may be the path of a YAML file.
 """
 
-import json
 from collections.abc import Mapping
-from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,7 @@ from followsim.core.settings import Settings, Table, merge, parse
 from followsim.core.specs import RobotSpec
 from followsim.drivers import DRIVERS, Rig
 from followsim.guard import GuardSettings
-from followsim.sim.catalog import check_scenario, load_scenario
+from followsim.sim.catalog import MAX_FILE_BYTES, check_scenario, load_scenario
 from followsim.sim.scenario import Scenario
 
 DEFAULTS = {
@@ -33,7 +31,7 @@ DEFAULTS = {
 
 Pick = str | PathLike[str] | Mapping[str, Any] | Settings | None
 
-_MAX_FILE_BYTES = 1_000_000
+_playable: set[int] = set()
 
 
 def is_yaml(name: str) -> bool:
@@ -43,8 +41,8 @@ def is_yaml(name: str) -> bool:
 def read_mapping(path: Path) -> dict[str, Any]:
     """A small YAML file of settings, as plain data."""
     try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of 1 MB")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
         with path.open("rb") as file:
             data = yaml.safe_load(file)
     except (OSError, yaml.YAMLError) as error:
@@ -82,12 +80,10 @@ def pick_scenario(pick: Pick) -> Scenario:
 
 def check_course(scenario: Scenario, robot: RobotSpec) -> None:
     """Refuse a scenario that this robot cannot play. Each pair is checked once."""
-    _check_course(scenario.model_dump_json(), robot)
-
-
-@lru_cache(maxsize=256)
-def _check_course(scenario: str, robot: RobotSpec) -> None:
-    check_scenario(Scenario.model_validate(json.loads(scenario)), robot)
+    pair = hash((scenario.model_dump_json(), robot))
+    if pair not in _playable:
+        check_scenario(scenario, robot)
+        _playable.add(pair)
 
 
 def open_driver(pick: Pick, rig: Rig, guard: GuardSettings) -> Driver:

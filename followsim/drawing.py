@@ -1,6 +1,7 @@
 """Pictures for people: the tracker's box, depth in colour, and the hall from above."""
 
 from collections import deque
+from typing import Any
 
 import cv2
 import numpy as np
@@ -59,9 +60,7 @@ class PlanView:
     def __init__(self, course: Course, size: tuple[int, int], metres_across: float = 14) -> None:
         self._course, self._size = course, size
         self._scale = size[0] / metres_across
-        self._trails: tuple[deque[ArrayLike], ...] = tuple(
-            deque(maxlen=_TRAIL_STEPS) for _ in range(2)
-        )
+        self._trails: tuple[deque[Any], ...] = tuple(deque(maxlen=_TRAIL_STEPS) for _ in range(2))
 
     def draw(self, moment: Moment, radius: float) -> Array:
         """The next picture, for a base of this radius. Each call extends the trails."""
@@ -78,13 +77,15 @@ class PlanView:
             self._fill(rgb, outline, _FURNITURE)
         for distance in self._course.band:
             self._disc(rgb, pose[:2], distance, (46, 96, 76), thickness=1)
-        for place in others:
-            self._disc(rgb, place, 0.22, MUTED)
+        for other in others:
+            self._disc(rgb, other, 0.22, MUTED)
         movers = zip(self._trails, (pose[:2], target), (_ROBOT, _TARGET), strict=True)
         for trail, place, colour in movers:
             if place is not None:
                 trail.append(place)
-                cv2.polylines(rgb, [self._pixels(trail)], False, colour, 1, cv2.LINE_AA, _SHIFT)
+                cv2.polylines(
+                    rgb, [self._pixels(list(trail))], False, colour, 1, cv2.LINE_AA, _SHIFT
+                )
                 self._disc(rgb, place, radius if colour is _ROBOT else 0.22, colour)
         self._fill(rgb, pose.from_base(radius * np.array([(1, 0), (0, 0.5), (0, -0.5)])), INK)
         return rgb

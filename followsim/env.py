@@ -71,7 +71,7 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
         spec, size = self.robot.driver.robot, (camera.lens.height, camera.lens.width)
         limits = np.array([spec.max_speed, spec.max_turn_rate], np.float32)
         self.action_space = spaces.Box(-limits, limits)
-        self.observation_space = spaces.Dict(
+        self.observation_space: Any = spaces.Dict(
             rgb=spaces.Box(0, 255, (*size, 3), np.uint8),
             depth=spaces.Box(0, _DEPTH_LIMIT, size, np.float32),
             odometry=spaces.Box(-_ODOMETRY_LIMITS, _ODOMETRY_LIMITS),

@@ -5,24 +5,28 @@ from pathlib import Path
 from typing import Any
 
 from followsim import choices
+from followsim.conf import sweep
 from followsim.conf import words as grammar
 from followsim.conf.compose import Request, request
 from followsim.conf.library import Library
 from followsim.core.errors import InputError
 from followsim.experiments import launch, results, terminal
 from followsim.experiments.launch import Planned
+from followsim.experiments.leaderboard import leaderboard
 
 
 def run(words: Sequence[str], library: Library, multirun: bool, show: bool) -> int:
     with request(words, library) as asked:
-        if not asked.is_grid:
-            return _optimise(asked)
-        points = asked.grid()
+        points = sweep.extremes(asked) if asked.samples else asked.grid()
         if len(points) > 1 and not (multirun or asked.sweeps):
-            raise InputError(f"this asks for {len(points)} trials; add -m to run a sweep")
+            raise InputError("this asks for more than one trial; add -m to run a sweep")
         trials = asked.trials(points)
         if show:
             return terminal.print_configs(trial.settings.config() for trial in trials)
+        if multirun or len(trials) > 1:
+            sweep.refuse_attended(trials)
+        if asked.samples:
+            return _optimise(asked)
         out = launch.choose_out(trials, asked.launch.out, asked.launch.resume)
         if multirun or len(trials) > 1:
             return _sweep(asked, trials, out)
@@ -42,9 +46,6 @@ def _single(trial: Planned, out: Path, resume: bool) -> int:
 
 
 def _sweep(asked: Request, trials: Sequence[Planned], out: Path) -> int:
-    from followsim.conf import sweep
-
-    sweep.refuse_attended(trials)
     waiting = launch.prepare(trials, out, asked.launch.resume)
     terminal.say(f"{len(waiting)} of {len(trials)} trials to run in {out}")
     if waiting:
@@ -54,9 +55,6 @@ def _sweep(asked: Request, trials: Sequence[Planned], out: Path) -> int:
 
 
 def _optimise(asked: Request) -> int:
-    from followsim.conf import sweep
-
-    sweep.refuse_attended(asked.trials(sweep.extremes(asked)))
     out = asked.launch.out or launch.new_out()
     with terminal.optimiser_progress(out, asked.config.hydra.sweeper.get("n_trials")):
         best = sweep.run_sweeper(asked, out)
@@ -74,7 +72,7 @@ def _conclude(out: Path, names: set[str] | None) -> int:
     from followsim.experiments.report import publish
 
     trials = results.load_trials(out)
-    publish(out, trials)
+    publish(out, trials, leaderboard(trials))
     ours = [trial for trial in trials if names is None or trial.folder.name in names]
     return terminal.print_crashes([trial for trial in ours if trial.status != "ok"])
 

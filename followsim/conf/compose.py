@@ -109,11 +109,17 @@ class Request:
         self.hydra_words = [word for word in words if grammar.is_for_hydra(word)]
         self.words = {grammar.key_of(w): w for w in words if not grammar.is_for_hydra(w)}
         self._composed: dict[tuple[str, ...], DictConfig] = {}
-        picked = [grammar.expand(word) for key, word in self.words.items() if key in GROUPS]
-        if any(len(values) > 1 and values[0].key == "experiment" for values in picked):
-            raise InputError("experiment takes one preset")
-        self.config = self._compose([values[0] for values in picked])
+        self._chosen = [
+            self._first(word, sweepable=key != "experiment")
+            for key, word in self.words.items()
+            if key in GROUPS
+        ]
+        self.config = self._compose(self._chosen)
         """With the first option of each swept group; `config.hydra` is the launch's."""
+        preset = self.config.hydra.sweeper.get("params") or {}
+        self.axes = {grammar.key_of(key): f"{key}={value}" for key, value in preset.items()}
+        """The preset's sweeps, and the words. A word replaces the preset's sweep of its key."""
+        self.axes |= self.words
         self.launch = self._launch_settings()
 
     @property
@@ -122,14 +128,14 @@ class Request:
         return self.config.hydra.mode == hydra.types.RunMode.MULTIRUN
 
     @property
-    def is_grid(self) -> bool:
-        return self.config.hydra.runtime.choices["hydra/sweeper"] == "basic"
+    def samples(self) -> bool:
+        """A sweeper such as Optuna's is to choose the values."""
+        swept = any(grammar.parse_word(word).is_sweep_override() for word in self.axes.values())
+        return swept and self.config.hydra.runtime.choices["hydra/sweeper"] != "basic"
 
     def grid(self) -> list[list[Setting]]:
-        """Every mix of the swept values. A word replaces the preset's sweep of the same key."""
-        preset = self.config.hydra.sweeper.params or {}
-        words = {grammar.key_of(key): f"{key}={value}" for key, value in preset.items()}
-        axes = [grammar.expand(word) for word in (words | self.words).values()]
+        """Every mix of the swept values."""
+        axes = [grammar.expand(word) for word in self.axes.values()]
         if (count := math.prod(map(len, axes))) > MAX_TRIALS:
             raise InputError(f"this asks for {count:,} trials; the limit is {MAX_TRIALS:,}")
         return [list(point) for point in product(*axes)]
@@ -150,9 +156,8 @@ class Request:
         return f"{key}={grammar.quoted(literal(name))}"
 
     def _compose(self, point: Sequence[Setting]) -> DictConfig:
-        picks = tuple(
-            self.hydra_word(s) for s in point if s.key in GROUPS and s.key not in DATA_GROUPS
-        )
+        composed = (s for s in point if s.key in GROUPS and s.key not in DATA_GROUPS)
+        picks = tuple(sorted(map(self.hydra_word, composed)))
         if picks not in self._composed:
             overrides = [*picks, *self.hydra_words]
             self._composed[picks] = hydra.compose("config", overrides, return_hydra_config=True)
@@ -175,16 +180,16 @@ class Request:
 
     def _launch_settings(self) -> LaunchSettings:
         keys = LaunchSettings.model_fields
-        point = []
-        for key, word in self.words.items():
-            if key.partition(".")[0] in keys or key == "experiment":
-                first, *others = grammar.expand(word)
-                if others:
-                    raise InputError(f"{key} cannot be swept; write a list as [a,b]")
-                point.append(first)
-        picked = [grammar.expand(self.words[key])[0] for key in self.words if key in TABLES]
-        values = self._values(sorted(point + picked, key=lambda s: list(self.words).index(s.key)))
+        words = [word for key, word in self.words.items() if key.partition(".")[0] in keys]
+        values = self._values([*self._chosen, *(self._first(word, False) for word in words)])
         return parse(LaunchSettings, {key: values[key] for key in keys}, "settings")
+
+    @staticmethod
+    def _first(word: str, sweepable: bool) -> Setting:
+        first, *others = grammar.expand(word)
+        if others and not sweepable:
+            raise InputError(f"{first.key} cannot be swept; it takes one value, or a list as [a,b]")
+        return first
 
 
 def plain_config(config: DictConfig) -> dict[str, Any]:
@@ -210,12 +215,13 @@ class Planner:
         if not (over.scenarios or over.seeds):
             return [self._plan(own, words or [f"seed={own['seed']}"])]
         words = [word for word in words if grammar.key_of(word) not in ("scenario", "seed")]
+        if any(grammar.key_of(word) == "experiment" for word in words):
+            words.append("mean_over={scenarios:[],seeds:[]}")
         trials = []
         scenarios = over.scenarios or [own["scenario"]["name"]]
         for name, seed in product(scenarios, over.seeds or [own["seed"]]):
             one = own | {"scenario": own["scenario"] | {"name": name}, "seed": seed}
-            alone = [f"scenario={name}", f"seed={seed}", "mean_over={scenarios:[],seeds:[]}"]
-            trials.append(self._plan(one, [*words, *alone]))
+            trials.append(self._plan(one, [*words, f"scenario={name}", f"seed={seed}"]))
         return trials
 
     def _plan(self, values: dict[str, Any], words: list[str]) -> Planned:

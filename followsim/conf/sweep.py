@@ -104,10 +104,8 @@ def run_sweeper(request: Request, out: Path) -> Any:
 
 def extremes(request: Request) -> list[list[grammar.Setting]]:
     """The lowest and the highest corner of a sweeper's space, to be checked before it starts."""
-    preset = request.config.hydra.sweeper.get("params") or {}
-    words = {grammar.key_of(key): f"{key}={value}" for key, value in preset.items()}
     axes = []
-    for key, word in (words | request.words).items():
+    for key, word in request.axes.items():
         override = grammar.parse_word(word)
         if override.is_interval_sweep():
             span: Any = override.value()

@@ -43,6 +43,10 @@ class Trial:
     def success(self) -> bool:
         return self.status == "ok" and bool(self.metrics["success"])
 
+    def place(self, root: Path) -> str:
+        """Its folder's path from the one that is reported on."""
+        return self.folder.relative_to(root).as_posix()
+
     @property
     def cause(self) -> str | None:
         """Why it failed."""

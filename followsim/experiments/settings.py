@@ -67,7 +67,7 @@ class TrialSettings(Settings):
         for kind in ("robot", "sensor"):
             config[kind] = {"name": config.pop(f"{kind}_name"), **config[kind]}
         if not self.driver_settings.simulated:
-            config["scenario"] = {"name": self.driver["name"]}
+            config["scenario"] = {"name": self.driver["name"], "band": config["scenario"]["band"]}
         return config
 
 

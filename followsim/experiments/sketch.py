@@ -12,8 +12,9 @@ from followsim.scoring.sight import Sight, stretches
 def _hundredths(values: Array) -> Any:
     """Whole numbers are short in JSON; what is unknown becomes null."""
     known = np.isfinite(values)
-    whole = np.rint(np.where(known, values, 0) * 100).astype(int).astype(object)
-    return np.where(known, whole, None).tolist()
+    whole = np.array(np.rint(np.where(known, values, 0) * 100).astype(int), object)
+    whole[~known] = None
+    return whole.tolist()
 
 
 def sketch(steps: Steps, points: int) -> dict[str, Any]:

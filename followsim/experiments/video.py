@@ -33,7 +33,7 @@ class VideoWriter:
     def write(self, rgb: Array) -> None:
         # H.264 stores colour for 2x2 blocks, so an odd last row or column is dropped.
         even = rgb[: rgb.shape[0] // 2 * 2, : rgb.shape[1] // 2 * 2]
-        planes = cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420)
+        planes: Array = cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420)
         try:
             if self._container is None:
                 self._open(even.shape[1], even.shape[0])

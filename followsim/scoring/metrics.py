@@ -102,7 +102,7 @@ def _motion(steps: Steps) -> Metrics:
         "bearing_rms_deg": _rms(steps, np.degrees(steps["bearing"])),
         "contacts": len(stretches(steps["contact"] != 0)),
         "min_gap_m": max(float(steps["gaps"].min()), 0.0),
-        "intrusion_s": steps.seconds((steps["gaps"][:, 1:] < PERSONAL_SPACE).any(1)),
+        "intrusion_s": steps.seconds(np.any(steps["gaps"][:, 1:] < PERSONAL_SPACE, axis=1)),
         "jerk_rms": _jerk_rms(steps),
     }
 

@@ -1,0 +1,2 @@
+_target_: chaser.Chaser
+gain: 2.0
