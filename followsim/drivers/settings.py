@@ -1,8 +1,12 @@
-"""Settings that every driver has."""
+"""Settings of the drivers."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from followsim.core.settings import Positive, Settings
+
+RosName = Literal["ros1", "ros2"]
 
 
 class DriverSettings(Settings):
@@ -18,3 +22,71 @@ class DriverSettings(Settings):
 class SimSettings(DriverSettings):
     simulated: ClassVar[bool] = True
     real_time: ClassVar[bool] = False
+
+
+Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+
+
+class Topics(Settings):
+    """Full topic names. The defaults are those of kinect2_bridge and the DashGo's ROS driver."""
+
+    colour: Topic = "/kinect2/qhd/image_color_rect"
+    depth: Topic = "/kinect2/qhd/image_depth_rect"
+    """Registered to the colour image."""
+    camera_info: Topic = "/kinect2/qhd/camera_info"
+    odometry: Topic = "/odom"
+    command: Topic = "/cmd_vel"
+    emergency: Topic = "/emergencybt_status"
+    """A std_msgs Bool or integer that is positive while the button is pressed, if there is one."""
+    target: Topic = "/followsim/target"
+    """Where the tracked person is published, as a PointStamped in `odometry_frame`."""
+
+
+class SupervisedSettings(DriverSettings):
+    """What every driver with a supervisor has."""
+
+    speed_cap: Positive = 0.5
+    lost_timeout: Annotated[float, Field(gt=0, le=60)] = 3.0
+    """Seconds without `tracking` before the person must be chosen again. Raising it lets a
+    controller drive about to search for that long."""
+    console_host: str = "127.0.0.1"
+    console_port: Annotated[int, Field(ge=0, le=65535)] = 0
+    """0 takes any free port."""
+
+
+class LiveSettings(SupervisedSettings):
+    """A real base and a real camera."""
+
+    base: Literal["dashgo", RosName, "none"] = "dashgo"
+    camera: Literal["kinect", RosName] = "kinect"
+    duration: Positive | None = None
+    """Ends the run after this long; otherwise Ctrl-C does."""
+    port: str = "/dev/dashgo"
+    protocol: Literal["auto", "ascii", "binary"] = "auto"
+    sonar: bool = True
+    """Feed the DashGo's sonar to the guard, if its firmware has any."""
+    topics: Topics = Topics()
+    stamped: bool = False
+    """Commands are TwistStamped, not Twist."""
+    odometry_frame: str = "odom"
+    base_frame: str = "base_footprint"
+    connect_timeout: Positive = 10.0
+    """How long to wait for a topic or a camera's first frame."""
+
+
+class RehearsalSettings(SupervisedSettings):
+    simulated: ClassVar[bool] = True
+
+    protocol: Literal["ascii", "binary"] = "ascii"
+    """What the emulated firmware speaks. The driver has to find out, as on a real base."""
+
+
+class ReplaySettings(DriverSettings):
+    real_time: ClassVar[bool] = False
+
+    bag: str = ""
+    """A ROS 1 .bag file, or a ROS 2 bag's folder, .mcap or .db3 file."""
+    topics: Topics = Topics()
+    """For bags that followsim did not record."""
+    box: tuple[float, float, Positive, Positive] | None = None
+    """The person on the first frame as x, y, width, height, in place of any recorded choice."""

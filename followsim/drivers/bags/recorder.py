@@ -1,0 +1,114 @@
+"""Writes a run to a bag, on a thread of its own."""
+
+import queue
+import shutil
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from followsim.core.errors import DriverFault
+from followsim.core.frame import Frame
+from followsim.core.interfaces import Moment
+from followsim.core.reading import Course
+from followsim.drivers.bags import notes
+from followsim.drivers.bags.writer import BagWriter
+from followsim.drivers.ros import messages
+
+_BACKLOG = 60
+"""Moments that may wait for the disk; each holds a frame in memory."""
+_RESERVE = 200 * 2**20
+"""Bytes left free, so that the bag's index, the step log and the report still fit."""
+_JPEG_QUALITY = 92
+_CLOSING_TIME = 20.0
+
+
+class Recorder:
+    """With `live`, a disk that cannot keep up ends the recording; otherwise the run waits."""
+
+    def __init__(self, path: Path, course: Course, live: bool) -> None:
+        self.path, self._live = path, live
+        self.failure: str | None = None
+        """Why the recording stopped early, if it did."""
+        try:
+            self._bag = BagWriter(path)
+        except OSError as error:
+            raise DriverFault(f"cannot record to {path}: {error.strerror}") from None
+        self._epoch = self._now = time.time()
+        self._frame: Frame | None = None
+        self._halt: str | None = None
+        self._note(notes.COURSE, notes.course_note(course))
+        self._moments: queue.SimpleQueue[Moment | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore(_BACKLOG)
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._thread.start()
+
+    def add(self, moment: Moment) -> None:
+        if self.failure:
+            return
+        if self._room.acquire(blocking=not self._live):
+            self._moments.put(moment)
+        else:
+            self._give_up("the disk or the processor is too slow")
+
+    def close(self) -> None:
+        self._moments.put(None)
+        self._thread.join(_CLOSING_TIME if self._live else None)
+        if self._thread.is_alive():
+            self._give_up("the disk does not answer")
+
+    def _give_up(self, reason: str) -> None:
+        if not self.failure:
+            self.failure = reason
+            self._moments.put(None)
+            self._room.release()
+            print(f"followsim: recording to {self.path} stopped: {reason}", file=sys.stderr)
+
+    def _run(self) -> None:
+        try:
+            while (moment := self._moments.get()) is not None:
+                if shutil.disk_usage(self.path).free < _RESERVE:
+                    self._give_up("the disk is nearly full")
+                    break
+                self._write(moment)
+                self._room.release()
+            self._bag.close()
+        except Exception as error:  # Whatever happens here, the run goes on without a recording.
+            self._give_up(getattr(error, "strerror", None) or repr(error))
+            with suppress(Exception):
+                self._bag.close()
+
+    def _write(self, moment: Moment) -> None:
+        reading = moment.reading
+        self._now = self._epoch + reading.time
+        if reading.frame is not self._frame:
+            self._frame = reading.frame
+            self._write_frame(notes.CAMERA, reading.frame)
+        if moment.choice:
+            self._write_frame(notes.CHOSEN, moment.choice.frame)
+            choice = {"box": moment.choice.box, "newest": moment.choice.frame is reading.frame}
+            self._note(notes.EVENT, {"event": "choose", **choice})
+        if reading.halt != self._halt:
+            self._halt = halt = reading.halt
+            self._note(notes.EVENT, {"event": "stop" if halt else "start", "reason": halt})
+        odometry = messages.odometry_fields(reading.odometry, "base_footprint")
+        header = messages.header(self._now, "odom")
+        self._bag.write(notes.ODOMETRY, messages.ODOMETRY, self._now, header | odometry)
+        self._note(notes.STEP, notes.step_note(reading))
+
+    def _write_frame(self, prefix: str, frame: Frame) -> None:
+        assert frame.depth is not None and frame.camera is not None
+        colour = messages.jpeg_fields(frame.rgb, _JPEG_QUALITY)
+        for topic, kind, stamp, fields in (
+            (notes.COLOUR, messages.COMPRESSED, frame.stamp, colour),
+            (notes.DEPTH, messages.IMAGE, frame.depth_stamp, messages.depth_fields(frame.depth)),
+            (notes.INFO, messages.CAMERA_INFO, frame.stamp, messages.camera_fields(frame.camera)),
+        ):
+            header = messages.header(self._epoch + (stamp or 0), messages.OPTICAL_FRAME)
+            self._bag.write(prefix + topic, kind, self._now, header | fields)
+        self._note(prefix + notes.FRAME, notes.frame_note(frame))
+
+    def _note(self, topic: str, note: Any) -> None:
+        self._bag.write(topic, notes.STRING, self._now, {"data": notes.dumps(note)})

@@ -1,0 +1,26 @@
+"""Processes of our own, each joined to its parent by a socket."""
+
+import socket
+import subprocess
+import sys
+
+
+def spawn(module: str, kind: socket.SocketKind) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    """Run `module`, whose standard input is the other end of the socket.
+
+    It gets a session of its own, so that Ctrl-C and Ctrl-Z at the terminal do not reach it.
+    `multiprocessing` would import the user's script again, and is barred to vector envs' workers.
+    """
+    ours, theirs = socket.socketpair(socket.AF_UNIX, kind)
+    with theirs:
+        command = [sys.executable, "-m", module]
+        return subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True), ours
+
+
+def reap(process: subprocess.Popen[bytes], patience: float) -> None:
+    """Wait for a child that has been told to leave, and kill it if it does not."""
+    try:
+        process.wait(patience)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

@@ -1,0 +1,1 @@
+"""The EAI DashGo D1 over its serial port."""

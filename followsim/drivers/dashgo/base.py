@@ -1,0 +1,126 @@
+"""The D1 as a `Base`."""
+
+import errno
+import math
+import termios
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from followsim.core.errors import DriverFault
+from followsim.core.geometry import Twist
+from followsim.core.reading import Echo
+from followsim.core.specs import RobotSpec
+from followsim.drivers.dashgo.encoders import Encoders, ticks_per_metre
+from followsim.drivers.dashgo.protocols import BAUD, WIRES, BadReply, Refused, Wire
+from followsim.drivers.devices import BaseState, require
+from followsim.drivers.settings import LiveSettings
+
+FIRMWARE_HZ = 30
+_REPLY_TIMEOUT = 0.1
+_BOOT_TIME = 3.0
+"""Opening the port restarts an Arduino, which is then silent for a second or two."""
+_SLOW_PERIOD = 0.1
+"""The sonar and the battery are read this often."""
+_SONARS = ((0.18, 0.1, 0.524), (0.2, 0.0, 0.0), (0.18, -0.1, -0.524), (-0.2, 0.0, math.pi))
+"""x, y and yaw of each, in the order of the firmware's reply."""
+_SONAR_CM = range(3, 80)
+_OPEN_HINTS = {
+    errno.ENOENT: "no such port; plug the base in, or set driver.port (see /dev/serial/by-id)",
+    errno.EACCES: "permission denied; run `sudo usermod -aG dialout $USER` and log in again",
+    errno.EAGAIN: "the port is locked; end the other program that drives this base",
+}
+
+
+class DashGo:
+    def __init__(self, settings: LiveSettings, robot: RobotSpec) -> None:
+        serial = require("serial")
+        self.name, self._track = settings.port, robot.track
+        self._units_per_m_s = ticks_per_metre(robot) / FIRMWARE_HZ
+        self._encoders = Encoders(robot)
+        self._volts: float | None = None
+        self._echoes: tuple[Echo, ...] = ()
+        self._slow_read = -math.inf
+        timeouts = {"timeout": _REPLY_TIMEOUT, "write_timeout": _REPLY_TIMEOUT}
+        try:
+            self._port = serial.Serial(self.name, BAUD, exclusive=True, **timeouts)
+        except OSError as error:
+            raise DriverFault(f"{self.name}: {_OPEN_HINTS.get(error.errno or 0, error)}") from None
+        try:
+            with self._talking():
+                self.protocol, self._wire = self._greet(settings.protocol)
+                self._has_button = _fitted(self._wire.button)
+                self._has_battery = _fitted(self._wire.battery_volts)
+            with self._talking("; if it has no sonar, set driver.sonar=false"):
+                self.has_sonar = settings.sonar and _fitted(self._wire.sonar_cm)
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> BaseState:
+        with self._talking():
+            pressed = self._has_button and self._wire.button()
+            if time.monotonic() - self._slow_read >= _SLOW_PERIOD:
+                self._slow_read = time.monotonic()
+                self._volts = self._wire.battery_volts() if self._has_battery else None
+                self._echoes = _echoes(self._wire.sonar_cm()) if self.has_sonar else ()
+            counts, now = self._wire.counts(), time.monotonic()
+            odometry = self._encoders.update(counts, now)
+        blocked = "emergency button" if pressed else None
+        return BaseState(now, odometry, blocked, self._has_button, self._volts, self._echoes)
+
+    def drive(self, twist: Twist) -> None:
+        turning = twist.w * self._track / 2
+        # Truncating keeps the base under its speed cap.
+        left, right = (int((twist.v + side * turning) * self._units_per_m_s) for side in (-1, 1))
+        with self._talking():
+            self._wire.drive(left, right)
+
+    def close(self) -> None:
+        self._port.close()
+
+    def _greet(self, protocol: str) -> tuple[str, Wire]:
+        wires = {name: kind(self._port) for name, kind in WIRES.items()}
+        if protocol != "auto":
+            wires = {protocol: wires[protocol]}
+        # The last owner may have died with the wheels turning. Each board ignores the other's stop.
+        self._port.write(b"".join(wire.stop for wire in wires.values()))
+        self._drain()
+        deadline = time.monotonic() + _BOOT_TIME
+        while time.monotonic() < deadline:
+            for name, wire in wires.items():
+                with suppress(BadReply):
+                    wire.greet()
+                    return name, wire
+        raise BadReply(
+            f"no DashGo answers in the {' or '.join(wires)} protocol; "
+            "switch the base on, and check driver.port and driver.protocol"
+        )
+
+    def _drain(self) -> None:
+        self._port.read(4096)
+
+    @contextmanager
+    def _talking(self, hint: str = "") -> Iterator[None]:
+        try:
+            yield
+        except BadReply as error:
+            raise DriverFault(f"{self.name}: {error}{hint}") from None
+        except (OSError, termios.error) as error:
+            raise DriverFault(f"{self.name}: the port failed; is it unplugged? ({error})") from None
+
+
+def _fitted(request: Callable[[], object]) -> bool:
+    try:
+        request()
+    except Refused:
+        return False
+    return True
+
+
+def _echoes(ranges_cm: list[int]) -> tuple[Echo, ...]:
+    return tuple(
+        Echo(x + cm / 100 * math.cos(yaw), y + cm / 100 * math.sin(yaw))
+        for (x, y, yaw), cm in zip(_SONARS, ranges_cm, strict=False)
+        if cm in _SONAR_CM
+    )

@@ -1,0 +1,20 @@
+"""Pixels as cameras send them, and as `Frame` holds them."""
+
+import cv2
+import numpy as np
+
+from followsim.core.geometry import Array
+
+MILLIMETRE = 0.001
+
+
+def metres(depth: Array, unit: float) -> Array:
+    """float32 metres, with 0 for whatever is negative, infinite or not a number."""
+    ranges = np.multiply(depth, unit, dtype=np.float32)
+    ranges[~((ranges > 0) & (ranges < np.inf))] = 0
+    return ranges
+
+
+def jpeg(rgb: Array, quality: int) -> bytes:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

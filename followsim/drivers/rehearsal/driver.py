@@ -1,0 +1,50 @@
+"""The DashGo and Kinect drivers, unchanged, with the simulator on the far side of both."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from followsim.core.frame import Frame
+from followsim.core.reading import Reading
+from followsim.drivers import Rig
+from followsim.drivers.devices import CameraSource
+from followsim.drivers.kinect import Kinect
+from followsim.drivers.live import LiveDriver
+from followsim.drivers.rehearsal.stage import Stage
+from followsim.drivers.settings import LiveSettings, RehearsalSettings, SupervisedSettings
+
+IN_VIEW = 0.5
+"""The visibility from which a target can be chosen."""
+
+
+class RehearsalDriver(LiveDriver):
+    """Its readings carry the simulator's clock and truth. That clock waits for the first Start."""
+
+    def __init__(self, settings: RehearsalSettings, rig: Rig) -> None:
+        shared = settings.model_dump(include=set(SupervisedSettings.model_fields))
+        super().__init__(LiveSettings(**shared), rig)
+        self._protocol = settings.protocol
+
+    def _open(self, seed: int) -> None:
+        self._stage = self._devices.enter_context(closing(Stage(self._rig, seed, self._protocol)))
+        self.course = self._stage.course
+        self.settings = self.settings.model_copy(update={"port": self._stage.port})
+        super()._open(seed)
+
+    def _open_camera(self) -> CameraSource:
+        return Kinect(self._stage.binding, self._rig.sensor, self.robot.mount)
+
+    def _keep(self, frame: Frame) -> None:
+        super()._keep(frame)
+        self._shown: Reading = self._stage.binding.registered
+        original = self._shown.frame
+        self._frame = replace(self._frame, stamp=original.stamp, depth_stamp=original.depth_stamp)
+
+    def _reading(self) -> Reading:
+        if self._stage.ended:
+            raise self._stage.ended
+        live, newest = super()._reading(), self._stage.newest
+        assert newest.truth is not None and self._shown.truth is not None
+        if not live.halt or newest.truth.view.visibility[0] < IN_VIEW:
+            self._stage.go()
+        truth = replace(newest.truth, view=self._shown.truth.view)
+        return replace(live, time=newest.time, truth=truth, done=newest.done)

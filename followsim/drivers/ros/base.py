@@ -1,0 +1,81 @@
+"""Any base that takes velocity commands and publishes odometry."""
+
+import hashlib
+import math
+import socket
+import threading
+from contextlib import ExitStack, closing
+from typing import Any
+
+from followsim.core.errors import DriverFault
+from followsim.core.geometry import Twist
+from followsim.core.specs import RobotSpec
+from followsim.drivers.devices import BaseState
+from followsim.drivers.ros import messages
+from followsim.drivers.ros.node import await_topics, capture_time, open_node
+from followsim.drivers.settings import LiveSettings, Topics
+
+_BUTTON_TYPES = [f"std_msgs/msg/{name}" for name in ("Bool", "Int16", "Int32", "Int8", "UInt8")]
+
+
+class RosBase:
+    def __init__(self, settings: LiveSettings, robot: RobotSpec) -> None:
+        topics, self._settings = settings.topics, settings
+        self.name = topics.command
+        self._pressed = self._down = False
+        self._heard = threading.Event()
+        with ExitStack() as held:
+            self._node = node = held.enter_context(closing(open_node(settings.base, "supervisor")))
+            held.enter_context(_lock(node.network, topics.command))
+            kind = messages.TWIST_STAMPED if settings.stamped else messages.TWIST
+            self._publish = node.advertise(topics.command, kind)
+            wanted = {topics.odometry: [messages.ODOMETRY]}
+            if topics.emergency != Topics().emergency:  # One that the user named has to be there.
+                wanted[topics.emergency] = _BUTTON_TYPES
+            await_topics(node, wanted, settings.connect_timeout)
+            node.subscribe(topics.odometry, messages.ODOMETRY, self._on_odometry)
+            if not self._heard.wait(settings.connect_timeout):
+                raise DriverFault(f"{topics.odometry}: no odometry arrives")
+            button = node.published().get(topics.emergency, "")
+            self._has_button = button in _BUTTON_TYPES
+            if self._has_button:
+                node.subscribe(topics.emergency, button, self._on_button)
+            self._held = held.pop_all()
+
+    def read(self) -> BaseState:
+        # A press is reported once even if it ended between two reads.
+        pressed, self._pressed = self._pressed, self._down
+        blocked = "emergency button" if pressed else None
+        return self._state._replace(blocked=blocked, has_button=self._has_button)
+
+    def drive(self, twist: Twist) -> None:
+        fields = messages.twist_fields(twist)
+        if self._settings.stamped:
+            fields = messages.header(self._node.now(), self._settings.base_frame) | {
+                "twist": fields
+            }
+        self._publish(fields)
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _on_odometry(self, message: Any) -> None:
+        stamp, odometry = messages.stamp_of(message), messages.read_odometry(message)
+        if math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
+            self._state = BaseState(capture_time(self._node, stamp), odometry)
+            self._heard.set()
+
+    def _on_button(self, message: Any) -> None:
+        self._down = message.data > 0
+        self._pressed |= self._down
+
+
+def _lock(network: str, topic: str) -> socket.socket:
+    """An abstract socket's name has one holder, and is released however that holder dies."""
+    holder = socket.socket(socket.AF_UNIX)
+    try:
+        holder.bind("\0followsim " + hashlib.sha1(f"{network} {topic}".encode()).hexdigest())
+    except OSError:
+        holder.close()
+        raise DriverFault(f"{topic} is locked; end the other run that drives this base") from None
+    return holder
