@@ -16,7 +16,7 @@ Colour = tuple[int, int, int]
 
 STATE_COLOURS = {"tracking": (52, 211, 120), "occluded": (251, 191, 36), "lost": (248, 92, 92)}
 INK, PAPER, MUTED = (17, 22, 31), (236, 240, 245), (139, 150, 168)
-_ROBOT, _TARGET, _FURNITURE = (96, 165, 250), (244, 114, 182), (58, 68, 86)
+_ROBOT, _TARGET, _FURNITURE = (96, 165, 250), (244, 114, 182), (84, 96, 118)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SHIFT = 4
 """OpenCV draws at sub-pixel places given as integers with this many fractional bits."""
@@ -57,7 +57,7 @@ def colour_depth(depth: Array, max_range: float = 4.5) -> Array:
 class PlanView:
     """The floor round the robot: the truth if there is any, else what the robot believes."""
 
-    def __init__(self, course: Course, size: tuple[int, int], metres_across: float = 14) -> None:
+    def __init__(self, course: Course, size: tuple[int, int], metres_across: float = 19) -> None:
         self._course, self._size = course, size
         self._scale = size[0] / metres_across
         self._trails: tuple[deque[Any], ...] = tuple(deque(maxlen=_TRAIL_STEPS) for _ in range(2))
@@ -67,16 +67,16 @@ class PlanView:
         pose, target, others = _places(moment)
         self._centre = np.array(pose[:2]) if target is None else np.add(pose[:2], target) / 2
         rgb = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        cv2.rectangle(rgb, (0, 0), self._size, INK, cv2.FILLED)
+        cv2.rectangle(rgb, (0, 0), self._size, (29, 36, 49), cv2.FILLED)
         camera = moment.reading.frame.camera
         if camera is not None:
             side = camera.max_range * camera.width / 2 / camera.fx
             wedge = [(0, 0), (camera.max_range, side), (camera.max_range, -side)]
-            self._fill(rgb, pose.from_base(wedge), (27, 37, 55))
+            self._fill(rgb, pose.from_base(wedge), (38, 51, 74))
         for outline in self._course.outlines:
             self._fill(rgb, outline, _FURNITURE)
         for distance in self._course.band:
-            self._disc(rgb, pose[:2], distance, (46, 96, 76), thickness=1)
+            self._disc(rgb, pose[:2], distance, (56, 122, 94), thickness=1)
         for other in others:
             self._disc(rgb, other, 0.22, MUTED)
         movers = zip(self._trails, (pose[:2], target), (_ROBOT, _TARGET), strict=True)

@@ -11,10 +11,8 @@ from followsim.scoring.sight import Sight, stretches
 
 def _hundredths(values: Array) -> Any:
     """Whole numbers are short in JSON; what is unknown becomes null."""
-    known = np.isfinite(values)
-    whole = np.array(np.rint(np.where(known, values, 0) * 100).astype(int), object)
-    whole[~known] = None
-    return whole.tolist()
+    unknown = ~np.isfinite(values)
+    return np.ma.array(np.rint(np.where(unknown, 0, values) * 100), int, mask=unknown).tolist()
 
 
 def sketch(steps: Steps, points: int) -> dict[str, Any]:
