@@ -1,0 +1,226 @@
+"""Finds what may be people in one depth image, and measures each."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from followsim.core.geometry import Array, Box, Point
+from followsim.core.jit import kernel
+from followsim.perception.cloud import sample_cloud, stride_of
+from followsim.perception.ranging import SURFACE_TO_AXIS
+from followsim.trackers.person.building import TOP_OF_VIEW, building_mask
+from followsim.trackers.person.looks import HEAD, look_of_samples
+from followsim.trackers.person.plan import WAIST, group
+from followsim.trackers.person.view import View
+
+_LEAST_SAMPLES = 6
+_SHORTEST = 1.0
+_TRUNK = 0.4
+"""The width assumed of a body whose one side is covered."""
+_HEAD_WIDTHS, _SHOULDER_WIDTHS = (0.07, 0.25), (0.17, 0.75)
+_IN_FRONT = 0.15
+_LOOK_BEYOND = 4
+"""Samples past a body's edge in which to look for what covers it; depth has a shadow there."""
+_SIDE_BAND = 0.15
+"""Share of the image's width at each side that may have colour but never depth."""
+_CHEST_HEIGHTS = (0.95, 1.4)
+
+
+class Body(NamedTuple):
+    place: Point
+    """Of its axis, in the odometry frame."""
+    ahead: float
+    box: Box
+    """The whole body, with what is covered or cropped; unclipped."""
+    share: float
+    """How much of what should be in the image is seen."""
+    top: float
+    """NaN unless the top is in plain view."""
+    feet: float
+    """The height of the lowest point; NaN unless it is in plain view."""
+    width: float
+    human: float
+    """1 for a head on shoulders, -1 for a shape that is no person's, 0 if it cannot be told."""
+    alone: bool
+    """It is not part of something larger."""
+    upright: bool
+    """False for a scrap, such as a leg seen past someone else."""
+    look: Array
+
+
+class Sighting(NamedTuple):
+    cloud: Array
+    bodies: list[Body]
+    open_to: Array
+    """For each column of `cloud`, the depth to which anyone standing there would be seen."""
+
+
+class BodyFinder:
+    def __init__(self) -> None:
+        self._measured = (_SIDE_BAND, 1 - _SIDE_BAND)
+
+    def find(self, depth: Array, rgb: Array | None, view: View, hint: Point | None) -> Sighting:
+        """`hint` is where even a scrap of someone is of interest."""
+        camera = view.camera
+        cloud, stride = sample_cloud(depth, camera), stride_of(camera)
+        open_to, first, last = _open_depths(cloud, camera.max_range)
+        columns = len(open_to)
+        low, high = self._measured
+        self._measured = low, high = min(low, first / columns), max(high, last / columns)
+        edges = round(low * columns), round(high * columns)
+        open_to[: edges[0]] = open_to[edges[1] + 1 :] = 0
+        hints = view.pose.to_base([hint]) if hint else np.zeros((0, 2))
+        labels, table = group(cloud, building_mask(cloud), stride / camera.fx, hints)
+        bodies = []
+        for label, (*bounds, samples, building, ring) in enumerate(table.tolist()):
+            if samples >= max(_LEAST_SAMPLES, 0.7 * building):
+                part = (cloud, labels, label, tuple(bounds))
+                bodies.append(_measure(part, edges, rgb, view, ring + building < 0.15 * samples))
+        return Sighting(cloud, bodies, open_to)
+
+
+Part = tuple[Array, Array, int, tuple[int, ...]]
+"""The cloud, its labels, one label, and its first and last row and column."""
+
+
+def _measure(
+    part: Part, edges: tuple[int, int], rgb: Array | None, view: View, alone: bool
+) -> Body:
+    camera, (rows, _), (first_row, last_row, first, last) = view.camera, part[1].shape, part[3]
+    stride = stride_of(camera)
+    ahead, left, top, bottom, trunk, head, shoulders = _shape(*part)
+    cut_left, cut_right, cut_above, cut_below, filled = _cuts(*part, edges)
+    forward = camera.mount.forward
+    distance = math.hypot(ahead - forward, left)
+    cos, sin = (ahead - forward) / distance, left / distance
+    spacing = (ahead - forward) * stride / camera.fx
+    trunk, head, shoulders = (columns * spacing * cos for columns in (trunk, head, shoulders))
+    top += spacing / 2
+
+    missing = max(_TRUNK - trunk, 0.0)
+    aside = missing / 2 * (cut_left - cut_right)
+    ahead, left = (
+        ahead + SURFACE_TO_AXIS * cos - aside * sin,
+        left + SURFACE_TO_AXIS * sin + aside * cos,
+    )
+    cropped = first_row < TOP_OF_VIEW * rows and top < 2.05 and (first_row == 0 or head > 0.25)
+    place = view.to_odometry(ahead, left)
+    whole = view.box(place, max(top, 1.7) if cropped or cut_above else top)
+    x, right = first * stride - stride / 4, (last + 1) * stride + stride / 4
+    x = min(x, whole.x) if cut_left > 0.4 else x
+    right = max(right, whole.x + whole.w) if cut_right > 0.4 else right
+    in_image = max(view.shown(whole).h / stride, 1)
+    share = (1 - missing / _TRUNK * min(cut_left + cut_right, 1)) * min(filled / in_image / 0.85, 1)
+    share *= min(trunk / 0.16, 1)
+
+    plain_top = not (cropped or cut_above) and share > 0.5
+    headed = _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1] and shoulders > 1.25 * head
+    headed &= _SHOULDER_WIDTHS[0] < shoulders < _SHOULDER_WIDTHS[1]
+    human = (1.0 if headed else -1.0) if plain_top and share > 0.7 else 0.0
+    stature = top if plain_top and head < _HEAD_WIDTHS[1] + 0.05 else math.nan
+    plain_feet = headed and alone and not cut_below and last_row < rows * (1 - TOP_OF_VIEW / 2) - 2
+    return Body(
+        place,
+        ahead - forward,
+        Box(x, whole.y, right - x, whole.h),
+        share,
+        stature,
+        _lowest(*part) if plain_feet and top - bottom > _SHORTEST else math.nan,
+        trunk,
+        human,
+        alone,
+        top > _SHORTEST or (cropped and top - bottom > 0.3),
+        look_of_samples(rgb, stride, *part, stature),
+    )
+
+
+@kernel
+def _open_depths(cloud: Array, max_range: float) -> tuple[Array, int, int]:
+    """Also the first and last column that have any depth."""
+    rows, columns = cloud.shape[:2]
+    open_to = np.empty(columns)
+    first, last = columns, 0
+    for j in range(columns):
+        open_to[j] = np.inf
+        for i in range(rows):
+            if cloud[i, j, 3] > 0:
+                first, last = min(first, j), j
+                if _CHEST_HEIGHTS[0] < cloud[i, j, 2] < _CHEST_HEIGHTS[1]:
+                    open_to[j] = min(open_to[j], cloud[i, j, 3])
+        if open_to[j] == np.inf:
+            open_to[j] = max_range - 0.4
+    return open_to, first, last
+
+
+@kernel
+def _shape(cloud: Array, labels: Array, label: int, bounds: tuple[int, ...]) -> tuple[float, ...]:
+    """The trunk's middle, the top and bottom, and the columns across trunk, head and shoulders."""
+    top, bottom = -np.inf, np.inf
+    for i in range(bounds[0], bounds[1] + 1):
+        for j in range(bounds[2], bounds[3] + 1):
+            if labels[i, j] == label:
+                top, bottom = max(top, cloud[i, j, 2]), min(bottom, cloud[i, j, 2])
+    waist, ahead, left = min(WAIST, top - 0.5), 0.0, 0.0
+    moments = np.zeros((3, 3))
+    for i in range(bounds[0], bounds[1] + 1):
+        for j in range(bounds[2], bounds[3] + 1):
+            height = cloud[i, j, 2]
+            if labels[i, j] != label or height < waist:
+                continue
+            ahead, left = ahead + cloud[i, j, 0], left + cloud[i, j, 1]
+            drop = top - height
+            for slab, inside in enumerate(
+                (True, drop < 0.85 * HEAD, 1.3 * HEAD < drop < 2.5 * HEAD)
+            ):
+                if inside:
+                    moments[slab, 0] += 1
+                    moments[slab, 1] += j
+                    moments[slab, 2] += j * j
+    for slab in range(3):
+        # Widths come from the variance, which holes in the depth do not change.
+        count = max(moments[slab, 0], 1.0)
+        variance = moments[slab, 2] / count - (moments[slab, 1] / count) ** 2
+        moments[slab, 2] = math.sqrt(12 * max(variance, 0.0) + 1)
+    count = moments[0, 0]
+    return ahead / count, left / count, top, bottom, moments[0, 2], moments[1, 2], moments[2, 2]
+
+
+@kernel
+def _cuts(
+    cloud: Array, labels: Array, label: int, bounds: tuple[int, ...], edges: tuple[int, int]
+) -> tuple[float, float, bool, bool, int]:
+    """Shares of rows cut off at the left and right; whether top and bottom are; rows with samples."""
+    rows, columns = labels.shape
+    cut_left = cut_right = filled = 0
+    above = below = False
+    for i in range(bounds[0], bounds[1] + 1):
+        first, last = -1, -1
+        for j in range(bounds[2], bounds[3] + 1):
+            if labels[i, j] == label:
+                first, last = j if first < 0 else first, j
+        if first < 0:
+            continue
+        filled += 1
+        left, right = first <= edges[0] + 1, last >= edges[1] - 1
+        front = min(cloud[i, first, 3], cloud[i, last, 3]) - _IN_FRONT
+        for k in range(1, _LOOK_BEYOND + 1):
+            j = max(first - k, 0)
+            left |= 0 < cloud[i, j, 3] < front and labels[i, j] != label
+            j = min(last + k, columns - 1)
+            right |= 0 < cloud[i, j, 3] < front and labels[i, j] != label
+            if i == bounds[0]:
+                above |= 0 < cloud[max(i - k, 0), (first + last) // 2, 3] < front
+            if i == bounds[1]:
+                under = cloud[min(i + k, rows - 1), (first + last) // 2]
+                below |= 0 < under[3] < front and under[2] > 0.15
+        cut_left, cut_right = cut_left + left, cut_right + right
+    return cut_left / filled, cut_right / filled, above, below, filled
+
+
+def _lowest(cloud: Array, labels: Array, label: int, bounds: tuple[int, ...]) -> float:
+    """The height of the soles, which are too low to have been labelled."""
+    _, last_row, first, last = bounds
+    shin = cloud[last_row, int((labels[last_row] == label).argmax()), 0]
+    below = cloud[last_row:, first : last + 1]
+    return float(below[(below[..., 3] > 0) & (np.abs(below[..., 0] - shin) < 0.25), 2].min())

@@ -1,0 +1,29 @@
+"""Carries the target across places without depth, on a correlation filter."""
+
+from followsim.core.frame import Frame
+from followsim.core.geometry import Array, Box, Point
+from followsim.core.track import Track
+from followsim.trackers.gated_kcf import GatedKcf
+from followsim.trackers.settings import GatedKcfSettings
+
+_FILTER = GatedKcfSettings(full_resolution_px=64, eta=0.05, warm_up=0.2)
+
+
+class Bridge:
+    """Costs nothing while depth has the target: it only keeps the last clear image."""
+
+    def __init__(self) -> None:
+        self._filter = GatedKcf(_FILTER)
+        self._start: tuple[Frame, Box] | None = None
+
+    def remember(self, image: Array, box: Box, time: float) -> None:
+        self._start = Frame(image, stamp=time), box
+
+    def follow(self, image: Array, time: float, expected: Point | None = None) -> Track:
+        """`expected` is the centre that odometry and the target's velocity predict."""
+        if self._start is not None:
+            self._filter.init(*self._start)
+            self._start = None
+        if expected is not None:
+            self._filter.move_to(expected)
+        return self._filter.update(Frame(image, stamp=time))

@@ -1,0 +1,125 @@
+"""Follows every body from frame to frame, in the odometry frame. Who is who is decided elsewhere.
+
+A trace ends soon after its body goes out of sight: guessing across a longer gap is how trackers
+swap people.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from filterpy.kalman import KalmanFilter
+from scipy.optimize import linear_sum_assignment
+
+from followsim.core.geometry import Array, Point
+from followsim.trackers.person.bodies import Body
+from followsim.trackers.person.looks import blend, likeness, no_look
+
+LONGEST_GAP = 0.35
+_PLACE_SIGMA, _COVERED_SIGMA, _SPEED_SIGMA = 0.04, 0.12, 1.0
+_GATE, _GATE_GROWTH, _NEW_GATE_GROWTH = 0.33, 1.0, 2.5
+"""How far a body may be from its prediction, and how fast that grows, in m/s, while unseen."""
+_FORBIDDEN = 1e3
+_UNLIKE = -4.0
+_LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
+_CROWDED = 0.6
+_WALKED = 0.7
+_SURE = 0.15
+"""Seconds of evidence that make a shape a person's."""
+
+
+@lru_cache(maxsize=16)
+def _motion(milliseconds: int, acceleration: float) -> tuple[Array, Array]:
+    dt = milliseconds / 1000
+    noise = acceleration**2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+    return np.kron([[1, dt], [0, 1]], np.eye(2)), np.kron(noise, np.eye(2))
+
+
+class Trace:
+    """One body, for as long as it stays in sight."""
+
+    def __init__(self, body: Body, time: float, dt: float) -> None:
+        self._kalman = kalman = KalmanFilter(dim_x=4, dim_z=2)
+        kalman.x, kalman.H = np.array([*body.place, 0.0, 0.0]), np.eye(2, 4)
+        kalman.P = np.diag([_COVERED_SIGMA**2] * 2 + [_SPEED_SIGMA**2] * 2)
+        self.born = self.seen = self.contested = time
+        """`contested` is when it could last have jumped from one body to another."""
+        self.place: Point = body.place
+        self.velocity: Point = (0.0, 0.0)
+        self.look, self._look_weights = no_look(), np.zeros(len(body.look))
+        self.stature = self.width = math.nan
+        self.watched = self.measured = 0.0
+        """Seconds of full view that the look, and that the stature, rest on."""
+        self.human = 0.0
+        self._start: Point | None = None
+        self._walked = False
+        self._describe(body, dt)
+
+    @property
+    def is_person(self) -> bool:
+        return self.human > _SURE or (self._walked and self.human > -_SURE)
+
+    def expected(self, time: float) -> Point:
+        gap = time - self.seen
+        return self.place[0] + gap * self.velocity[0], self.place[1] + gap * self.velocity[1]
+
+    def see(self, body: Body, time: float, dt: float, acceleration: float) -> None:
+        kalman = self._kalman
+        kalman.F, kalman.Q = _motion(round(1000 * (time - self.seen)), acceleration)
+        kalman.predict()
+        sigma = _PLACE_SIGMA + _COVERED_SIGMA * (1 - body.share) + 0.002 * body.ahead**2
+        kalman.update(np.array(body.place), sigma**2)
+        x, y, east, north = kalman.x.tolist()
+        if time - self.seen > 2.5 * dt:
+            self.contested = time
+        self.place, self.velocity, self.seen = (x, y), (east, north), time
+        self._describe(body, dt)
+
+    def _describe(self, body: Body, dt: float) -> None:
+        self.body = body
+        # A sliver is mostly arm, so a full view soon outweighs it.
+        weight = dt * max(body.share, 0.05) ** 2
+        blend(self.look, self._look_weights, body.look, weight, math.exp(-dt / _LOOK_MEMORY))
+        self.watched += weight
+        self.human = min(max(self.human + dt * body.human, -1.0), 1.0)
+        if not math.isnan(body.top):
+            self.measured += weight
+            rate = weight / min(self.measured, _BUILD_MEMORY)
+            self.stature = (
+                body.top if rate >= 1 else self.stature + rate * (body.top - self.stature)
+            )
+        if body.alone and body.share > 0.7:
+            self._start = self._start or self.place
+            self._walked |= math.dist(self._start, self.place) > _WALKED
+
+
+class People:
+    def __init__(self, acceleration: float) -> None:
+        self._acceleration = acceleration
+        self.traces: list[Trace] = []
+
+    def update(self, bodies: list[Body], time: float, dt: float) -> None:
+        self.traces = [trace for trace in self.traces if time - trace.seen <= LONGEST_GAP + dt]
+        costs = np.full((len(self.traces), len(bodies)), _FORBIDDEN)
+        for row, trace in enumerate(self.traces):
+            place, gap = trace.expected(time), time - trace.seen
+            new = trace.seen - trace.born < LONGEST_GAP / 2
+            gate = _GATE + gap * (_NEW_GATE_GROWTH if new else _GATE_GROWTH)
+            near = 0
+            for column, body in enumerate(bodies):
+                distance = math.dist(place, body.place)
+                near += distance < _CROWDED
+                if distance < gate:
+                    alike = likeness(body.look, trace.look[None]).clothes * body.share
+                    if alike > _UNLIKE or trace.watched < _SURE:
+                        # Where two traces want one body, the one that has it in hand keeps it.
+                        habit = 10 * (gap - dt) - 2 * min(trace.watched, 1) * body.share
+                        costs[row, column] = (distance / 0.15) ** 2 / 2 - alike + habit
+            if near > 1:
+                trace.contested = time
+        unclaimed = set(range(len(bodies)))
+        for row, column in zip(*linear_sum_assignment(np.minimum(costs, 15.0)), strict=True):
+            if costs[row, column] < 15.0:
+                self.traces[row].see(bodies[column], time, dt, self._acceleration)
+                unclaimed.remove(column)
+        self.traces += [Trace(bodies[column], time, dt) for column in sorted(unclaimed)]

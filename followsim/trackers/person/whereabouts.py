@@ -1,0 +1,92 @@
+"""Where an unseen target may be: a particle filter that learns from where it is not.
+
+Particles walk on from the last sighting, and die where the camera would have seen them. What is
+left lies behind the person, pillar or corner that hides the target, or out of view.
+"""
+
+import math
+
+import numpy as np
+
+from followsim.core.geometry import Array, Point
+from followsim.trackers.person.view import View
+
+_PARTICLES = 400
+_START_SIGMAS = (0.08, 0.12)
+"""Of place and velocity."""
+_VEER, _HASTEN = 0.45, 0.12
+"""Spread of heading (rad) and of speed (m/s) after one second."""
+_WHIMS_PER_SECOND = 0.2
+"""How often someone takes a new heading and pace altogether."""
+_TOP_SPEED = 2.0
+_UNNOTICED_FOR = 0.08
+"""Time constant with which a particle in plain view loses its weight."""
+_BEHIND = 0.25
+_HALF_WIDTH = 0.1
+_KERNEL, _KERNEL_GROWTH = 0.3, 0.1
+_SURPRISE = 0.15
+"""Share of the belief kept for anywhere that the target could have reached."""
+_LARGEST_AREA = 40.0
+_GLIMPSE_SIGMA = 0.25
+
+
+class Whereabouts:
+    def __init__(self, place: Point, velocity: Point, time: float) -> None:
+        self.since, self.place, self._origin = time, place, place
+        self._rng = rng = np.random.default_rng(0)
+        # Places and velocities are complex numbers, so that veering is a product.
+        noise = rng.standard_normal((2, 2 * _PARTICLES)).view(complex)
+        self._places = complex(*place) + _START_SIGMAS[0] * noise[0]
+        self._velocities = complex(*velocity) + _START_SIGMAS[1] * noise[1]
+        self._pace = min(max(math.hypot(*velocity), 0.6), _TOP_SPEED)
+        self._weights = np.full(_PARTICLES, 1 / _PARTICLES)
+
+    def advance(self, dt: float, view: View, open_to: Array | None) -> None:
+        rng, dt = self._rng, min(dt, 1.0)
+        noise = rng.standard_normal((2, _PARTICLES)) * math.sqrt(dt)
+        self._velocities *= np.exp(_HASTEN / self._pace * noise[0] + 1j * _VEER * noise[1])
+        whims = rng.integers(_PARTICLES, size=rng.poisson(_WHIMS_PER_SECOND * dt * _PARTICLES))
+        paces, headings = rng.random((2, len(whims)))
+        self._velocities[whims] = 1.3 * self._pace * paces * np.exp(1j * math.tau * headings)
+        self._places += dt * self._velocities
+        if open_to is not None:
+            self._reweigh(np.exp(-dt / _UNNOTICED_FOR * self._exposure(view, open_to)))
+        middle = complex(self._weights @ self._places)
+        self.place = middle.real, middle.imag
+
+    def glimpse(self, place: Point, dt: float) -> None:
+        """Part of the target seems to show at `place`."""
+        squared = np.abs(self._places - complex(*place)) ** 2 / _GLIMPSE_SIGMA**2
+        self._reweigh((np.exp(-squared / 2) + 0.05) ** min(dt / _UNNOTICED_FOR, 1))
+
+    def log_density(self, place: Point, time: float) -> float:
+        """Of the target's turning up at `place`, per square metre."""
+        unseen = time - self.since
+        variance = (_KERNEL + _KERNEL_GROWTH * unseen) ** 2
+        squared = np.abs(self._places - complex(*place)) ** 2
+        expected = self._weights @ np.exp(-squared / (2 * variance)) / (math.tau * variance)
+        reach = 0.8 + 1.5 * self._pace * unseen
+        beyond = max(math.dist(place, self._origin) - reach, 0.0)
+        anywhere = math.exp(-min(4 * beyond**2, 30)) / min(math.pi * reach**2, _LARGEST_AREA)
+        return math.log((1 - _SURPRISE) * expected + _SURPRISE * anywhere)
+
+    def _exposure(self, view: View, open_to: Array) -> Array:
+        """For each particle, the share of a body there that the camera would see."""
+        camera, pose = view
+        local = (self._places - complex(pose.x, pose.y)) * np.exp(-1j * pose.yaw)
+        ahead = local.real - camera.mount.forward
+        sides = view.column(ahead, local.imag + np.array([[-_HALF_WIDTH], [_HALF_WIDTH]]))
+        columns = (sides * (len(open_to) / camera.width) + 1).astype(int)
+        seen_to = np.concatenate(([0], open_to, [0])).take(columns, mode="clip")
+        exposed = (camera.min_range + _BEHIND < ahead) & (ahead < seen_to + _BEHIND)
+        return 0.5 * exposed[0] + 0.5 * exposed[1]
+
+    def _reweigh(self, likelihoods: Array) -> None:
+        weights = self._weights * likelihoods
+        weights /= weights.sum()
+        if weights @ weights > 2 / _PARTICLES:
+            marks = (np.arange(_PARTICLES) + self._rng.random()) / _PARTICLES
+            kept = np.minimum(np.searchsorted(weights.cumsum(), marks), _PARTICLES - 1)
+            self._places, self._velocities = self._places[kept], self._velocities[kept]
+            weights = np.full(_PARTICLES, 1 / _PARTICLES)
+        self._weights = weights
