@@ -23,8 +23,9 @@ def kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A helper that is compiled into the kernels that call it."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A helper that allocates nothing, compiled into the kernels that call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+    return cast(F, numba.njit(**options)(function))
 
 
 class _Announcer(event.Listener):

@@ -1,6 +1,7 @@
 """Private PyBullet clients, without PyBullet's banners."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,10 @@ class _QuietClient(BulletClient):
     def __init__(self) -> None:
         # The parent always passes `options`, which PyBullet echoes to standard output.
         self._pid, self._client = os.getpid(), pybullet.connect(pybullet.DIRECT)
+
+    def __del__(self) -> None:
+        if not sys.is_finalizing():
+            super().__del__()
 
 
 def connect() -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from followsim.core.geometry import Array
 from followsim.core.jit import inlined, kernel
+from followsim.sim.render.lanes import WIDTH, bits_of, counting, load, store, where_less
 
 NEAR = 0.05
 ROW_STRIDE = 4
@@ -68,6 +69,32 @@ def _clip(projected: Array, corners: Array, polygon: Array) -> int:
     return count
 
 
+@inlined
+def _fill(
+    nearness: Array, nearest: Array, first: int, count: int, start: float, slope: float, label: int
+) -> None:
+    """Depth-test a span, in whole blocks of lanes; `first` indexes the flattened buffers."""
+    # Counting in floats stops LLVM unrolling this short loop, and choosing by a bit mask stops it
+    # using masked stores, which are slow on AMD processors.
+    block = first & -WIDTH
+    offset, length = np.float32(block - first), np.float32(count)
+    while offset < length:
+        along = counting() + offset
+        new = where_less(along, length, where_less(along, 0, 0.0, along * slope + start), 0.0)
+        old, before = load(nearness, block), load(nearest, block)
+        closer = (old - bits_of(new)) >> 31  # Positive floats sort as their bits do.
+        store(nearness, block, old - ((old - bits_of(new)) & closer))
+        store(nearest, block, before + ((label - before) & closer))
+        block, offset = block + WIDTH, offset + np.float32(WIDTH)
+
+
+def new_buffer(height: int, width: int, dtype: type) -> Array:
+    """An image for `rasterise`: it starts on a cache line, and has room for the last block."""
+    memory: Array = np.zeros(height * width + 16 + WIDTH, dtype)
+    first = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[first : first + height * width].reshape(height, width)
+
+
 @kernel
 def rasterise(
     projected: Array,
@@ -84,7 +111,8 @@ def rasterise(
     For a span whose owner is 0 or more, add the pixels it covers, hidden or not, to `silhouettes`.
     """
     height, width = nearness.shape
-    nearness.fill(0)
+    depth_bits = nearness.view(np.int32)
+    depth_bits.fill(0)
     nearest.fill(-1)
     stamps = np.zeros((height // ROW_STRIDE + 1, width), np.uint8)
     polygon = np.empty((4, 2))
@@ -132,25 +160,21 @@ def rasterise(
                     right = min(math.ceil(other if one < other else one), width)
                     if left >= right:
                         continue
-                    row, first = np.uint64(y), np.uint64(left)
                     start = np.float32(per_x * left + per_y * y + at_origin)
-                    for n in range(np.uint64(right - left)):
-                        new, old = start + slope * np.float32(np.int32(n)), nearness[row, first + n]
-                        before = nearest[row, first + n]
-                        nearness[row, first + n] = new if new > old else old
-                        nearest[row, first + n] = label if new > old else before
+                    _fill(depth_bits, nearest, y * width + left, right - left, start, slope, label)
                     if owner >= 0 and y % ROW_STRIDE == 0:
-                        for x in range(first, np.uint64(right)):
-                            covered += stamps[row // np.uint64(ROW_STRIDE), x] != stamp
-                            stamps[row // np.uint64(ROW_STRIDE), x] = stamp
+                        row = np.uint64(y // ROW_STRIDE)
+                        for x in range(np.uint64(left), np.uint64(right)):
+                            covered += stamps[row, x] != stamp
+                            stamps[row, x] = stamp
         if owner >= 0:
             silhouettes[owner] += covered
 
 
 @kernel
-def count_visible(nearest: Array, owners: Array, visible: Array) -> None:
-    """Add each person's uncovered pixels; `nearest` holds triangles, and `owners` their people."""
+def count_visible(nearest: Array, owners: Array, first: int, visible: Array) -> None:
+    """Add each person's uncovered pixels. Triangles from `first` on belong to their `owners`."""
     for y in range(0, nearest.shape[0], ROW_STRIDE):
         for x in range(nearest.shape[1]):
-            if nearest[y, x] >= 0 and owners[nearest[y, x]] >= 0:
-                visible[owners[nearest[y, x]]] += 1
+            if nearest[y, x] >= first:
+                visible[np.uint32(owners[np.uint32(nearest[y, x])])] += 1

@@ -38,8 +38,8 @@ class Viewport:
         self.intrinsics = np.array(
             [[lens.focal_px, 0, lens.cx], [0, lens.focal_px, lens.cy], [0, 0, 1]]
         )
-        self.nearness = np.zeros((lens.height, lens.width), np.float32)
-        self.nearest = np.zeros((lens.height, lens.width), np.int32)
+        self.nearness = raster.new_buffer(lens.height, lens.width, np.float32)
+        self.nearest = raster.new_buffer(lens.height, lens.width, np.int32)
         edges = [[1, 0, 1], [-1, 0, lens.width], [0, 1, 1], [0, -1, lens.height], [0, 0, -1]]
         planes = np.array(edges) @ self.intrinsics
         self._planes = planes / np.linalg.norm(planes, axis=1, keepdims=True)
@@ -131,7 +131,8 @@ class Scene:
     def measure_people(self, viewport: Viewport) -> tuple[Array, Array]:
         """Right after `draw_colour`: everyone's unclipped extents, and their visibility."""
         visible = np.zeros_like(self._silhouettes)
-        raster.count_visible(viewport.nearest, self._triangle_owners, visible)
+        first = self.triangle_spans[self._people][0, 0]
+        raster.count_visible(viewport.nearest, self._triangle_owners, first, visible)
         present = self._silhouettes > 0
         extents = np.zeros((len(present), 4))
         extents[present] = raster.extents(

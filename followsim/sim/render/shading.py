@@ -1,42 +1,65 @@
-"""Turns the rasteriser's triangle map into a colour image, one row at a time.
+"""Turns the rasteriser's triangle map into a colour image.
 
-Each visible pixel is shaded once. Perspective, mip level and light are exact at the ends of short
-runs and interpolated between them, with the three channels in the 16-bit lanes of one integer.
+Each visible pixel is shaded once, eight at a time, with exact perspective, its own mip level and
+bilinear filtering.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy import uint64
+from numpy import float32, int16, uint16, uint32, uint64
 
 from followsim.core.geometry import Array
 from followsim.core.jit import inlined, kernel
-from followsim.sim.render.atlas import LEVEL_STARTS, SIDE, SIDE_BITS
+from followsim.sim.render.atlas import LAST_LEVEL, SIDE, TEXTURE_SIZE
+from followsim.sim.render.lanes import (
+    WIDTH,
+    bits_of,
+    counting,
+    gather_pairs,
+    load,
+    same,
+    store,
+    to_floats,
+    to_ints,
+    where_less,
+)
 
 NOISE_UNIT = 64
 """The spread of the integers in the noise bank."""
 MAX_BLUR_PX = 16
-_RUN, _FLOOR_RUN = 32, 16
-_WHITE = 4096
-"""Full light, and full brightness in a row that is being developed."""
+_FRACTION_BITS = 7
+_WHOLE = 1 << _FRACTION_BITS
+_BITS_OF_SHARPEST = 127 << 23
+"""A float's exponent is its logarithm: each factor of four in squared footprint is one level."""
+_EVEN_BYTES = 0x00FF00FF
 
 
 @inlined
-def _fit_planes(projected: Array, corners: Array, uv: Array, lights: Array, planes: Array) -> None:
-    """Fit 1/z, u/z, v/z and the three lights over z, each as a x + b y + c on the screen."""
-    planes.fill(0)
+def _fit_planes(surfaces: tuple, triangle: int, x: int, y: int, planes: Array) -> None:
+    """Fit 1/z, u/z, v/z and the three lights over z, each linear on the screen.
+
+    Row 0 is the change per pixel across, row 1 down, and row 2 the value at (x, y), which is kept
+    too: measured from a pixel of the triangle itself, float32 is exact enough.
+    """
+    projected, triangles, uv, lights, _, _ = surfaces
     for corner in range(3):
-        i, j, k = corners[corner], corners[(corner + 1) % 3], corners[(corner + 2) % 3]
+        i, j = uint32(triangles[triangle, corner]), uint32(triangles[triangle, (corner + 1) % 3])
+        k = uint32(triangles[triangle, (corner + 2) % 3])
         a = projected[j, 1] * projected[k, 2] - projected[j, 2] * projected[k, 1]
         b = projected[j, 2] * projected[k, 0] - projected[j, 0] * projected[k, 2]
         c = projected[j, 0] * projected[k, 1] - projected[j, 1] * projected[k, 0]
         weight = 1 / (a * projected[i, 0] + b * projected[i, 1] + c * projected[i, 2])
+        here = a * x + b * y + c
         for index in range(6):
             if index < 3:
                 value = weight * (SIDE * uv[i, index - 1] if index else 1.0)
             else:
                 value = weight * lights[i, index - 3]
-            planes[index, 0] += value * a
-            planes[index, 1] += value * b
-            planes[index, 2] += value * c
+            planes[0, index] = value * a + (planes[0, index] if corner else 0.0)
+            planes[1, index] = value * b + (planes[1, index] if corner else 0.0)
+            planes[2, index] = value * here + (planes[2, index] if corner else 0.0)
+    planes[0, 6], planes[1, 6] = x, y
 
 
 @inlined
@@ -53,129 +76,174 @@ def _floor_shade(shade: Array, to_floor: Array, x: float, y: float) -> float:
 
 
 @inlined
-def _lane(light: float) -> int:
-    return min(max(int(light), 64), 15 * _WHITE)
+def _clamp(lanes: Any, low: Any, high: Any) -> Any:
+    raised = where_less(low, lanes, lanes, low)
+    return where_less(raised, high, raised, high)
 
 
 @inlined
-def _lanes(red: int, green: int, blue: int) -> uint64:
-    return uint64(red + (green << 16) + (blue << 32))
+def _blend(first: Any, second: Any, share: Any) -> Any:
+    """Interpolate two channels at once, held in the even bytes."""
+    return (((first << _FRACTION_BITS) + (second - first) * share) >> _FRACTION_BITS) & _EVEN_BYTES
 
 
-@kernel
-def _develop(
-    colours: Array, lights: Array, blur_px: int, noise: Array, sigma: int, out: Array
+@inlined
+def _expose(level: Any, light: Any) -> Any:
+    return _clamp(to_ints(to_floats(level) * light + 0.5), 0, 255)
+
+
+@inlined
+def _along(planes: Array, index: int, across: Any, down: float) -> Any:
+    return across * planes[0, index] + (down * planes[1, index] + planes[2, index])
+
+
+@inlined
+def _locate(planes: Array, left: int, end: int, y: int, texture: int, rows: Array) -> None:
+    """For each pixel of a span, write its texels, two filter fractions and three lights."""
+    size, last = rows.shape[1], (texture + 1) * TEXTURE_SIZE
+    x, across, down = left, counting() + (float32(left) - planes[0, 6]), float32(y) - planes[1, 6]
+    while x < end:
+        z = 1.0 / _along(planes, 0, across, down)
+        u, v = _along(planes, 1, across, down) * z, _along(planes, 2, across, down) * z
+        ux, vx = planes[0, 1] - u * planes[0, 0], planes[0, 2] - v * planes[0, 0]
+        uy, vy = planes[1, 1] - u * planes[1, 0], planes[1, 2] - v * planes[1, 0]
+        footprint = (ux * ux + vx * vx + uy * uy + vy * vy) * (z * z)
+        level = _clamp((bits_of(footprint) - _BITS_OF_SHARPEST) >> 24, 0, LAST_LEVEL)
+        column = (to_ints(u * _WHOLE) >> level) - _WHOLE // 2  # from texel edges to centres
+        row = (to_ints(v * _WHOLE) >> level) - _WHOLE // 2
+        wrap = (SIDE - 1) >> level
+        texel = ((row >> _FRACTION_BITS) & wrap) * (wrap + 2) + ((column >> _FRACTION_BITS) & wrap)
+        texel = texel + last - (TEXTURE_SIZE >> (level << 1))
+        store(rows, x, texel)
+        store(rows, size + x, texel + wrap + 2)
+        store(rows, 2 * size + x, column & (_WHOLE - 1))
+        store(rows, 3 * size + x, row & (_WHOLE - 1))
+        for channel in range(3):
+            store(
+                rows,
+                (4 + channel) * size + x,
+                bits_of(_along(planes, 3 + channel, across, down) * z),
+            )
+        x, across = x + WIDTH, across + WIDTH
+
+
+@inlined
+def _filter(texels: Array, rows: Array, gains: Array, width: int, pixels: Array) -> None:
+    """Fetch, filter and light a whole row, into RGBX integers."""
+    size, lights = rows.shape[1], rows[4].view(float32)
+    # Fetching in a loop of its own lets the processor overlap many cache misses.
+    for x in range(0, width, WIDTH):
+        for line in range(2):
+            first, second = gather_pairs(texels, rows, line * size + x)
+            store(rows, line * size + x, first)
+            store(rows, (7 + line) * size + x, second)
+    for x in range(0, width, WIDTH):
+        a, b = load(rows, x), load(rows, 7 * size + x)
+        c, d = load(rows, size + x), load(rows, 8 * size + x)
+        across, down = load(rows, 2 * size + x), load(rows, 3 * size + x)
+        top = _blend(a & _EVEN_BYTES, b & _EVEN_BYTES, across)
+        red_blue = _blend(top, _blend(c & _EVEN_BYTES, d & _EVEN_BYTES, across), down)
+        top = _blend((a >> 8) & 255, (b >> 8) & 255, across)
+        green = _blend(top, _blend((c >> 8) & 255, (d >> 8) & 255, across), down)
+        gain = load(gains, x)
+        red = _expose(red_blue & 255, load(lights, x) * gain)
+        green = _expose(green, load(lights, size + x) * gain)
+        blue = _expose(red_blue >> 16, load(lights, 2 * size + x) * gain)
+        store(pixels, x, red | (green << 8) | (blue << 16))
+
+
+@inlined
+def _find_spans(nearest: Array, ends: Array) -> int:
+    """Write where each span of one triangle ends; return how many there are."""
+    count, x, width = uint64(0), 0, len(nearest)
+    while x < width - 1:
+        if x + WIDTH < width and same(load(nearest, x), load(nearest, x + 1)):
+            x += WIDTH
+            continue
+        for at in range(uint64(x), uint64(min(x + WIDTH, width - 1))):
+            ends[count] = at + uint64(1)
+            count += uint64(nearest[at] != nearest[at + uint64(1)])
+        x += WIDTH
+    ends[count] = width
+    return int(count) + 1
+
+
+@inlined
+def _locate_row(
+    nearest: Array, y: int, surfaces: tuple, floor: tuple, gain: float, scratch: tuple
 ) -> None:
-    """Light, smear and add noise to one row of lanes, and write it as RGB bytes."""
-    count, margin = len(lights), 4 * MAX_BLUR_PX
+    ends, fitted, planes, rows, gains = scratch
+    floor_end, shade, to_floor = floor
+    left = np.int64(0)
+    for span in range(_find_spans(nearest, ends)):
+        triangle, end = uint32(max(nearest[left], 0)), ends[span]
+        if not fitted[triangle]:
+            _fit_planes(surfaces, triangle, left, y, planes[triangle])
+            fitted[triangle] = True
+        _locate(planes[triangle], left, end, y, surfaces[4][triangle], rows)
+        x = left
+        if 0 <= nearest[left] < floor_end:
+            after = gain * _floor_shade(shade, to_floor, x, y)
+            while x < end:
+                before, after = after, gain * _floor_shade(shade, to_floor, x + 2 * WIDTH, y)
+                ramp = counting() * ((after - before) / (2 * WIDTH)) + before
+                store(gains, x, ramp)
+                store(gains, x + WIDTH, ramp + (after - before) / 2)
+                x += 2 * WIDTH
+        else:
+            while x < end:
+                store(gains, x, counting() * 0.0 + (gain if nearest[left] >= 0 else 0.0))
+                x += WIDTH
+        left = end
+
+
+@inlined
+def _smear(row: Array, blur_px: int, padded: Array, sums: Array) -> None:
+    """Box blur along a row of RGB bytes."""
+    count, before = len(row), 3 * (blur_px // 2)
+    inner = padded[before:]
     for i in range(count):
-        value = np.uint16((np.uint32(colours[i]) * np.uint32(lights[i])) >> 16)
-        lights[i] = value if value < _WHITE else _WHITE - 1
-    if blur_px > 1:
-        colours.fill(0)
-        for tap in range(blur_px):
-            source = lights[margin + 4 * (tap - blur_px // 2) :]
-            for i in range(count - 2 * margin):
-                colours[i] += source[i]
-        share, target = np.uint16(65535 // blur_px), lights[margin:]
-        for i in range(count - 2 * margin):
-            target[i] = (np.uint32(colours[i]) * np.uint32(share)) >> 16
-    levels, spread, rgba = lights[margin:], np.int16(sigma), colours.view(np.uint8)
-    for i in range(count - 2 * margin):
-        grain = np.int16(noise[i] * spread) >> 4
-        level = np.int16(np.int16(levels[i]) + np.int16(grain) + 8) >> 4
-        rgba[i] = min(max(np.int16(level), np.int16(0)), np.int16(255))
-    for x in range(len(out) // 3):
-        out[3 * x], out[3 * x + 1], out[3 * x + 2] = rgba[4 * x], rgba[4 * x + 1], rgba[4 * x + 2]
+        inner[i], sums[i] = row[i], blur_px // 2
+    for i in range(3 * blur_px):
+        inner[count + i] = row[count - 3 + i % 3]
+    for i in range(before):
+        padded[i] = row[i % 3]
+    for tap in range(blur_px):
+        source = padded[3 * tap :]
+        for i in range(count):
+            sums[i] += source[i]
+    share = uint16(65535 // blur_px + 1)
+    for i in range(count):
+        row[i] = uint16(uint32(uint32(sums[i]) * uint32(share)) >> uint32(16))
 
 
 @kernel
-def shade(
-    nearest: Array,
-    surfaces: tuple[Array, Array, Array, Array, Array, Array],
-    floor: tuple[int, Array, Array],
-    exposure: tuple[float, int, float, Array, Array],
-    image: Array,
-) -> None:
+def shade(nearest: Array, surfaces: tuple, floor: tuple, exposure: tuple, image: Array) -> None:
     """Fill `image`, (height, 3 * width) bytes.
 
     `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, texels.
     `floor`: how many of the first triangles are floor, its shade, the homography onto that.
     `exposure`: gain, blur in pixels, noise in levels, the noise bank, each row's offset into it.
     """
-    projected, triangles, uv, vertex_lights, textures, texels = surfaces
-    floor_end, floor_shade, to_floor = floor
     gain, blur_px, sigma, noise, offsets = exposure
-    height, width = nearest.shape
-    fitted = np.zeros(len(triangles), np.bool_)
-    planes = np.empty((len(triangles), 6, 3))
-    colours = np.zeros(width + 2 * MAX_BLUR_PX, np.uint64)
-    lights = np.zeros(width + 2 * MAX_BLUR_PX, np.uint64)
+    height, width, count = nearest.shape[0], nearest.shape[1], len(surfaces[1])
+    rows, pixels = np.zeros((9, width + WIDTH), np.int32), np.empty(width + WIDTH, np.int32)
+    gains, planes = np.zeros(width + 2 * WIDTH, float32), np.empty((count, 3, 7), float32)
+    scratch = (np.empty(width + 1, np.int64), np.zeros(count, np.bool_), planes, rows, gains)
+    padded, sums = np.empty(3 * width + 6 * MAX_BLUR_PX, np.uint8), np.empty(3 * width, uint16)
+    rgbx, spread = pixels.view(np.uint8), int16(sigma * 256 / NOISE_UNIT + 0.5)
     for y in range(height):
-        left = 0
-        while left < width:
-            triangle, end = nearest[y, uint64(left)], left + 1
-            while end < width and nearest[y, uint64(end)] == triangle:
-                end += 1
-            if triangle < 0:
-                for x in range(left, end):
-                    lights[x + MAX_BLUR_PX] = 0
-                left = end
-                continue
-            t = uint64(triangle)
-            if not fitted[t]:
-                _fit_planes(projected, triangles[t], uv, vertex_lights, planes[t])
-                fitted[t] = True
-            run = _FLOOR_RUN if triangle < floor_end else _RUN
-            u0 = v0 = 0.0
-            r0 = g0 = b0 = 0
-            right = left
-            while True:
-                # The span's last sample is its last pixel, which still lies on the triangle.
-                x = min(right, end - 1)
-                z = 1 / (planes[t, 0, 0] * x + planes[t, 0, 1] * y + planes[t, 0, 2])
-                u1 = (planes[t, 1, 0] * x + planes[t, 1, 1] * y + planes[t, 1, 2]) * z
-                v1 = (planes[t, 2, 0] * x + planes[t, 2, 1] * y + planes[t, 2, 2]) * z
-                lit = z * gain * _WHITE
-                if triangle < floor_end:
-                    lit *= _floor_shade(floor_shade, to_floor, x, y)
-                r1 = _lane((planes[t, 3, 0] * x + planes[t, 3, 1] * y + planes[t, 3, 2]) * lit)
-                g1 = _lane((planes[t, 4, 0] * x + planes[t, 4, 1] * y + planes[t, 4, 2]) * lit)
-                b1 = _lane((planes[t, 5, 0] * x + planes[t, 5, 1] * y + planes[t, 5, 2]) * lit)
-                if right > left:
-                    across = (planes[t, 1, 0] - u1 * planes[t, 0, 0]) ** 2
-                    across += (planes[t, 2, 0] - v1 * planes[t, 0, 0]) ** 2
-                    down = (planes[t, 1, 1] - u1 * planes[t, 0, 1]) ** 2
-                    down += (planes[t, 2, 1] - v1 * planes[t, 0, 1]) ** 2
-                    footprint, level = (across + down) * z * z, 0
-                    while footprint > 4 and level < SIDE_BITS:
-                        footprint, level = footprint / 4, level + 1
-                    per_pixel, to_fixed = 1 / max(x - left, 1), 65536 >> level
-                    u, du = int(u0 * to_fixed) - 32768, int((u1 - u0) * per_pixel * to_fixed)
-                    v, dv = int(v0 * to_fixed) - 32768, int((v1 - v0) * per_pixel * to_fixed)
-                    light = _lanes(r0, g0, b0)
-                    dr, dg, db = (r1 - r0) * per_pixel, (g1 - g0) * per_pixel, (b1 - b0) * per_pixel
-                    step = _lanes(int(dr), int(dg), int(db))
-                    base = uint64(textures[t] * LEVEL_STARTS[-1] + LEVEL_STARTS[level])
-                    mask, stride = uint64((SIDE >> level) - 1), uint64((SIDE >> level) + 1)
-                    one, four = uint64(1), uint64(4)
-                    for pixel in range(uint64(left + MAX_BLUR_PX), uint64(right + MAX_BLUR_PX)):
-                        at = base + (uint64(v >> 16) & mask) * stride + (uint64(u >> 16) & mask)
-                        fu, fv = uint64((u >> 12) & 15), uint64((v >> 12) & 15)
-                        top = (texels[at] << four) + (texels[at + one] - texels[at]) * fu
-                        at += stride
-                        bottom = (texels[at] << four) + (texels[at + one] - texels[at]) * fu
-                        colours[pixel], lights[pixel] = (top << four) + (bottom - top) * fv, light
-                        u, v, light = u + du, v + dv, light + step
-                    left = right
-                if right == end:
-                    break
-                u0, v0, r0, g0, b0 = u1, v1, r1, g1, b1
-                right = min(left + run, end)
-        for x in range(MAX_BLUR_PX):
-            first, last = MAX_BLUR_PX, width + MAX_BLUR_PX - 1
-            colours[x], colours[last + 1 + x] = colours[first], colours[last]
-            lights[x], lights[last + 1 + x] = lights[first], lights[last]
-        spread = int(sigma * 256 / NOISE_UNIT + 0.5)
-        lanes = (colours.view(np.uint16), lights.view(np.uint16))
-        _develop(lanes[0], lanes[1], blur_px, noise[offsets[y] :], spread, image[y])
+        _locate_row(nearest[y], y, surfaces, floor, gain, scratch)
+        _filter(surfaces[5], rows, gains, width, pixels)
+        row, grain = image[y], noise[offsets[y] :]
+        for x in range(width):
+            row[3 * x], row[3 * x + 1], row[3 * x + 2] = (
+                rgbx[4 * x],
+                rgbx[4 * x + 1],
+                rgbx[4 * x + 2],
+            )
+        if blur_px > 1:
+            _smear(row, blur_px, padded, sums)
+        for i in range(len(row)):
+            level = int16(int16(row[i]) + int16(int16(int16(grain[i] * spread) + 128) >> 8))
+            row[i] = min(max(level, int16(0)), int16(255))
