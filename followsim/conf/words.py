@@ -1,5 +1,6 @@
 """The `key=value` words of a command line, read with Hydra's override grammar."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
@@ -9,11 +10,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from followsim.conf.library import GROUPS
 from followsim.core.errors import InputError
 from followsim.experiments.launch import MAX_TRIALS
 
-_SYNTAX = set("[](){}'\"")
+_SYNTAX = re.compile(r"""[\[{'"]|[a-z_]+\(""")
+"""How a list, a mapping, a quoted string or a function such as range() starts."""
 
 
 class Setting(NamedTuple):
@@ -47,7 +48,7 @@ def parse_word(word: str) -> Override:
     spellings = [word]
     if key == "out" and value[:1] not in ("'", '"'):
         spellings = [f"out={quoted(value)}"]
-    elif not _SYNTAX.intersection(value[:1]) and (key in GROUPS or not _SYNTAX & set(value)):
+    elif not _SYNTAX.match(value):
         spellings.append(f"{key}={','.join(map(quoted, value.split(',')))}")
     for spelling in spellings:
         try:

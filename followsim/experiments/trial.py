@@ -47,8 +47,9 @@ def run_trial(
     `policy` replaces the tracker and the controller. `overrides` are the words of `followsim run`
     that replay it. `onlooker` makes one more watcher once the course is known.
 
-    An error in the run is recorded, not raised. Ctrl-C abandons a lock-step simulation, which can
-    be run again; any other run is ended and written.
+    An error in the run is recorded, not raised, unless it is a mistake that kept a real run from
+    starting. Ctrl-C abandons a lock-step simulation, which can be run again; any other run is ended
+    and written.
     """
     folder = Path(folder)
     if results.is_finished(folder):
@@ -69,7 +70,9 @@ def run_trial(
             raise
         if run.course.duration is not None:
             result |= {"status": "interrupted", "error": "ended before the planned time"}
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if unique and not run.log and isinstance(error, InputError):
+            raise
         text = str(error) if isinstance(error, FollowsimError) else traceback.format_exc()
         result |= {"status": "error", "error": text}
     with _on_ending_signals(signal.SIG_IGN if unique else None):
@@ -105,13 +108,13 @@ class _Run:
 
     def play(self, policy: Policy | None, onlooker: Callable[[Course], Watcher] | None) -> None:
         settings, expects_boxes = self._settings, policy is None
-        self._folder.mkdir(parents=True, exist_ok=True)
         policy = policy or _follower(settings)
         # The stack unwinds in reverse, so the base is released before the video is finished.
         with ExitStack() as stack:
             film = self._film(stack) if settings.video else None
             driver = open_driver(settings.driver, settings.rig, settings.guard)
             robot = stack.enter_context(closing(Robot(driver, settings.guard)))
+            self._folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(threadpool_limits(1))
             step = robot.reset(settings.seed)
             self.course = driver.course

@@ -1,0 +1,204 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from followsim.cli import main
+from followsim.conf import words
+from followsim.experiments.identity import _own_code, identify
+from followsim.experiments.results import replay_command
+from followsim.experiments.settings import TrialSettings
+from followsim.sim.catalog import ASSETS, scenario_names
+
+QUICK = ["scenario.duration=0.3", "sensor=kinect_v2_sd", "tracker=kcf", "controller=pid"]
+SERIAL = ["-m", "hydra/launcher=basic", *QUICK]
+
+
+@pytest.fixture
+def shown(home, capsys):
+    """The configs that a command would run."""
+
+    def show(*words):
+        assert main(["run", "--show", *words]) == 0
+        return list(yaml.safe_load_all(capsys.readouterr().out))
+
+    return show
+
+
+def test_help_and_list_load_nothing_heavy(home):
+    code = "from followsim.cli import main; import sys; main(['list']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"gated_kcf", "oracle", "nearest", "smoke", "crowd"} <= set(printed)
+    assert not {"hydra", "numba", "pybullet", "cv2", "scipy", "rich"} & set(printed)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("tracker=kfc", "choose from: "),
+        ("trackr=kcf", "unknown key 'trackr'"),
+        ("tracker=kcf tracker.etta=0.1", "unknown key 'etta'"),
+        ("tracker=kcf tracker.eta=abc", "eta"),
+        ("-m tracker=kcf tracker.eta=0.1,7", "got 7"),
+        ("tracker=nearest tracker.widht=1", "widht"),
+        ("tracker=nearest tracker.min_width=abc", "min_width"),
+        ("scenario=lobby.yaml", "lobby.yaml"),
+        ("scenario.target.speed=2.5", "paper.yaml"),
+        ("robot=base.yaml", "base.yaml"),
+        ("tracker.eta.x=1 tracker=kcf", "eta"),
+        ("guard=5", "guard"),
+        ("mean_over.seeds=abc", "seeds"),
+        ("seed=-1", "seed"),
+        ("seed", "key=value"),
+        ("seed=[1", "cannot read"),
+        ("seed=0,1", "add -m"),
+        ("-m seed=range(10000000000)", "100,000"),
+        ("-m seed=range(400) robot.mass=range(2,300)", "100,000"),
+        ("-m scenario=glob(nothing*)", "between 1 and"),
+        ("-m seed=interval(0,1)", "optuna"),
+        ("-m seed=0,1 driver=dashgo", "real time"),
+        ("-m seed=0,1 hydra/launcher=nowhere", "nowhere"),
+        ("resume=true", "out="),
+        ("--config-dir nowhere", "not a folder"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(home, capsys, line, named):
+    assert main(["run", *line.split()]) == 2
+    assert named in capsys.readouterr().err
+    assert not (home / "outputs").exists()
+
+
+@given(st.text(min_size=1).filter(lambda text: text[0] not in "'\""))
+def test_out_takes_any_text(text):
+    assert words.plain([f"out={text}"]) == {"out": text}
+
+
+def test_words_become_plain_data():
+    line = ["tracker=kcf,csk", "box=[1,2,3.5,4]", "video=true", "driver.bag=录像 (1).bag"]
+    assert list(words.plain(line).values()) == [
+        ["kcf", "csk"],
+        [1, 2, 3.5, 4],
+        True,
+        "录像 (1).bag",
+    ]
+
+
+def test_presets(shown):
+    (paper,) = shown("experiment=paper")
+    assert (paper["tracker"]["name"], paper["controller"]["name"]) == ("gated_kcf", "band")
+    assert paper["scenario"]["target"]["speed"] == [0.28, 0.31]
+    assert shown("tracker=kcf", "experiment=paper")[0]["tracker"]["name"] == "kcf"
+    suite = [config["scenario"]["name"] for config in shown("experiment=suite", "seed=3")]
+    assert suite == scenario_names()
+    assert [config["seed"] for config in shown("experiment=suite", "scenario=paper")] == [
+        *range(10)
+    ]
+
+
+def test_a_users_own_data_files(home, shown):
+    scenario = yaml.safe_load((ASSETS / "scenarios/paper.yaml").read_bytes())
+    scenario |= {"hall": "../../hall.yaml", "description": "${oc.env:HOME}"}
+    (home / "hall.yaml").write_bytes((ASSETS / "halls/office.yaml").read_bytes())
+    for name, data in [
+        ("scenario/大厅", scenario),
+        ("robot/cart", {"radius": 0.25}),
+        ("tracker/wary", {"name": "kcf", "eta": 0.5}),
+        ("experiment/mine", {"defaults": [{"override /robot": "cart"}], "seed": 7}),
+    ]:
+        (path := home / f"conf/{name}.yaml").parent.mkdir(exist_ok=True)
+        path.write_text(yaml.safe_dump(data))
+    (config,) = shown("experiment=mine", "scenario=大厅", "tracker=wary", "robot.mass=20")
+    assert config["scenario"]["description"] == "${oc.env:HOME}"
+    assert [config["robot"][key] for key in ("name", "radius", "mass")] == ["cart", 0.25, 20]
+    assert (config["seed"], config["tracker"]["eta"]) == (7, 0.5)
+    assert shown("scenario=conf/scenario/大厅.yaml")[0]["scenario"] == config["scenario"]
+    assert len(shown("-m", "scenario=glob(*,exclude=[c*,l*,p*,d*,s*,u*])")) == 1
+
+
+def test_a_file_may_not_hide_behind_a_packaged_name(home, capsys):
+    (home / "conf/tracker/nearest.yaml").rename(home / "conf/tracker/kcf.yaml")
+    assert main(["run", "tracker=kcf"]) == 2
+    assert "rename the file" in capsys.readouterr().err
+
+
+def test_a_finished_trial_is_never_overwritten(home, capsys, results):
+    line = ["run", *QUICK, "out=实验 1 ${x}"]
+    assert main(line) == 0
+    first = results("实验 1 ${x}")
+    printed = capsys.readouterr().out
+    assert all(key in printed for key in next(iter(first.values()))["metrics"])
+    assert (main(line), main([*line, "resume=true"])) == (2, 0)
+    assert results("实验 1 ${x}") == first
+
+
+def test_resume_runs_only_what_is_missing(home, results):
+    line = ["run", *SERIAL, "seed=range(3)"]
+    assert main(line) == 0
+    first, (kept, removed, cut) = results("outputs"), sorted(home.glob("outputs/*/*/result.json"))
+    removed.unlink()
+    cut.write_text('{"format": "fol')
+    assert main([*line, "resume=true"]) == 0
+    again = results("outputs")
+    assert [name for name in first if first[name] == again[name]] == [kept.parent.name]
+    assert all(first[name]["metrics"] == again[name]["metrics"] for name in first)
+
+
+def test_a_crash_is_recorded_and_the_others_go_on(home, results):
+    (home / "conf/controller/flaky.yaml").write_text("_target_: flaky.Flaky")
+    (home / "flaky.py").write_text(
+        "from chaser import Chaser\n"
+        "class Flaky(Chaser):\n"
+        "    def reset(self, robot_spec, seed):\n"
+        "        self.max_speed = 1 / seed\n"
+    )
+    assert main(["run", *SERIAL, "controller=flaky", "seed=0,1", "out=out"]) == 1
+    crashed, fine = results("out").values()
+    assert (crashed["status"], crashed["metrics"], fine["status"]) == ("error", None, "ok")
+    assert "flaky.py" in crashed["error"] and "ZeroDivisionError" in crashed["error"]
+
+
+def test_editing_what_a_plug_in_imports_makes_a_new_follower(home):
+    (home / "gains.py").write_text("GAIN = 1")
+    (home / "mine.py").write_text("import gains, chaser\nclass Mine(chaser.Chaser): pass")
+    part = {"name": "mine", "_target_": "mine.Mine", "_path_": str(home)}
+    config, hashes = TrialSettings.of(controller=part).config(), []
+    for edited in (None, "nearest.py", "gains.py"):
+        if edited:
+            (home / edited).write_text("GAIN = 2")
+        _own_code.cache_clear()
+        hashes.append(identify(config)["trial"])
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_plug_ins_give_the_same_metrics_in_workers_serially_and_replayed(home, results):
+    own = [*QUICK, "tracker=nearest", "controller=chaser", "guard.enabled=false", "seed=0,1"]
+    command = [sys.executable, "-m", "followsim.cli", "run", "--config-dir", str(home / "conf")]
+    subprocess.run([*command, "-m", *own, "out=parallel"], check=True, cwd=home.parent)
+    assert main(["run", "-m", "hydra/launcher=basic", *own, "out=serial"]) == 0
+    parallel, serial = results(home.parent / "parallel"), results("serial")
+    assert len(serial) == 2
+    assert {k: r["metrics"] for k, r in parallel.items()} == {
+        k: r["metrics"] for k, r in serial.items()
+    }
+    name, result = parallel.popitem()
+    assert result["identity"]["uses_depth"] and result["metrics"]["on_target"] > 0.9
+    assert main(shlex.split(replay_command(result["overrides"]))[1:]) == 0
+    assert results("outputs")[name]["metrics"] == result["metrics"]
+    assert list(Path("outputs").glob("*/*/video.mp4"))
+
+
+def test_mean_over_runs_a_set(home, results):
+    over = ["mean_over.scenarios=[paper,crossing]", "mean_over.seeds=[5]"]
+    assert main(["run", *SERIAL, *over, "out=out"]) == 0
+    ran = [(r["config"]["scenario"]["name"], r["config"]["seed"]) for r in results("out").values()]
+    assert ran == [("crossing", 5), ("paper", 5)]
+
+
+def test_an_unwritable_out_is_refused_before_the_run(home, capsys):
+    assert main(["run", *QUICK, "out=chaser.py/out"]) == 1
+    assert "cannot write chaser.py/out" in capsys.readouterr().err
