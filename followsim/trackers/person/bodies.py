@@ -12,13 +12,16 @@ from followsim.perception.ranging import SURFACE_TO_AXIS
 from followsim.trackers.person.building import TOP_OF_VIEW, building_mask
 from followsim.trackers.person.looks import HEAD, look_of_samples
 from followsim.trackers.person.plan import WAIST, group
-from followsim.trackers.person.view import View
+from followsim.trackers.person.view import STATURE, View
 
 _LEAST_SAMPLES = 6
 _SHORTEST = 1.0
 _TRUNK = 0.4
 """The width assumed of a body whose one side is covered."""
 _HEAD_WIDTHS, _SHOULDER_WIDTHS = (0.07, 0.25), (0.17, 0.75)
+_THINNEST = 0.16
+_FADING = 0.2
+"""This close to the end of the depth range, only the nearest parts of a body are measured."""
 _IN_FRONT = 0.15
 _LOOK_BEYOND = 4
 """Samples past a body's edge in which to look for what covers it; depth has a shadow there."""
@@ -35,18 +38,19 @@ class Body(NamedTuple):
     """The whole body, with what is covered or cropped; unclipped."""
     share: float
     """How much of what should be in the image is seen."""
-    top: float
-    """NaN unless the top is in plain view."""
-    feet: float
-    """The height of the lowest point; NaN unless it is in plain view."""
-    width: float
-    human: float
-    """1 for a head on shoulders, -1 for a shape that is no person's, 0 if it cannot be told."""
-    alone: bool
-    """It is not part of something larger."""
-    upright: bool
-    """False for a scrap, such as a leg seen past someone else."""
     look: Array
+    top: float = math.nan
+    """NaN unless the top of the head is in plain view."""
+    feet: float = math.nan
+    """The height of the lowest point; NaN unless it is in plain view."""
+    human: float = 0.0
+    """1 for a head on shoulders, -1 for a shape that is no person's, 0 if it cannot be told."""
+    alone: bool = True
+    """It is not part of something larger."""
+    upright: bool = True
+    """False for a scrap, such as a leg seen past someone else."""
+    ranged: bool = True
+    """False if it was found in colour, so that its distance is only a guess."""
 
 
 class Sighting(NamedTuple):
@@ -56,27 +60,37 @@ class Sighting(NamedTuple):
     """For each column of `cloud`, the depth to which anyone standing there would be seen."""
 
 
+class _Field(NamedTuple):
+    """Where depth has been seen to answer: columns and row of the cloud, and metres."""
+
+    first: int
+    last: int
+    top: int
+    far: float
+
+
 class BodyFinder:
     def __init__(self) -> None:
-        self._measured = (_SIDE_BAND, 1 - _SIDE_BAND)
+        self._field: _Field | None = None
 
     def find(self, depth: Array, rgb: Array | None, view: View, hint: Point | None) -> Sighting:
         """`hint` is where even a scrap of someone is of interest."""
         camera = view.camera
-        cloud, stride = sample_cloud(depth, camera), stride_of(camera)
-        open_to, first, last = _open_depths(cloud, camera.max_range)
-        columns = len(open_to)
-        low, high = self._measured
-        self._measured = low, high = min(low, first / columns), max(high, last / columns)
-        edges = round(low * columns), round(high * columns)
-        open_to[: edges[0]] = open_to[edges[1] + 1 :] = 0
+        cloud = sample_cloud(depth, camera)
+        rows, columns = cloud.shape[:2]
+        band = round(_SIDE_BAND * columns)
+        known = self._field or _Field(
+            band, columns - band, int(TOP_OF_VIEW * rows), camera.max_range
+        )
+        open_to, *grown = _open_depths(cloud, *known)
+        self._field = field = _Field(*grown)
         hints = view.pose.to_base([hint]) if hint else np.zeros((0, 2))
-        labels, table = group(cloud, building_mask(cloud), stride / camera.fx, hints)
+        labels, table = group(cloud, building_mask(cloud), stride_of(camera) / camera.fx, hints)
         bodies = []
         for label, (*bounds, samples, building, ring) in enumerate(table.tolist()):
             if samples >= max(_LEAST_SAMPLES, 0.7 * building):
                 part = (cloud, labels, label, tuple(bounds))
-                bodies.append(_measure(part, edges, rgb, view, ring + building < 0.15 * samples))
+                bodies.append(_measure(part, field, rgb, view, ring + building < 0.15 * samples))
         return Sighting(cloud, bodies, open_to)
 
 
@@ -84,73 +98,72 @@ Part = tuple[Array, Array, int, tuple[int, ...]]
 """The cloud, its labels, one label, and its first and last row and column."""
 
 
-def _measure(
-    part: Part, edges: tuple[int, int], rgb: Array | None, view: View, alone: bool
-) -> Body:
-    camera, (rows, _), (first_row, last_row, first, last) = view.camera, part[1].shape, part[3]
-    stride = stride_of(camera)
-    ahead, left, top, bottom, trunk, head, shoulders = _shape(*part)
-    cut_left, cut_right, cut_above, cut_below, filled = _cuts(*part, edges)
-    forward = camera.mount.forward
+def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bool) -> Body:
+    camera, rows, (first_row, last_row, first, last) = view.camera, len(part[1]), part[3]
+    stride, forward = stride_of(camera), camera.mount.forward
+    ahead, left, top, bottom, *widths = _shape(*part)
+    cut_left, cut_right, cut_above, cut_below, filled = _cuts(*part, field.first, field.last)
     distance = math.hypot(ahead - forward, left)
     cos, sin = (ahead - forward) / distance, left / distance
     spacing = (ahead - forward) * stride / camera.fx
-    trunk, head, shoulders = (columns * spacing * cos for columns in (trunk, head, shoulders))
+    trunk, head, shoulders = (columns * spacing * cos for columns in widths)
     top += spacing / 2
+    cropped = first_row <= field.top + 1
+    fading = ahead - forward > field.far - _FADING
+    topless = cropped or cut_above or fading
 
+    # The axis lies behind the surface, and towards the side that is covered.
     missing = max(_TRUNK - trunk, 0.0)
     aside = missing / 2 * (cut_left - cut_right)
-    ahead, left = (
-        ahead + SURFACE_TO_AXIS * cos - aside * sin,
-        left + SURFACE_TO_AXIS * sin + aside * cos,
-    )
-    cropped = first_row < TOP_OF_VIEW * rows and top < 2.05 and (first_row == 0 or head > 0.25)
-    place = view.to_odometry(ahead, left)
-    whole = view.box(place, max(top, 1.7) if cropped or cut_above else top)
-    x, right = first * stride - stride / 4, (last + 1) * stride + stride / 4
+    ahead += SURFACE_TO_AXIS * cos - aside * sin
+    place = view.to_odometry(ahead, left + SURFACE_TO_AXIS * sin + aside * cos)
+    whole = view.box(place, max(top, STATURE) if topless else top)
+    x, right = (first - 0.25) * stride, (last + 1.25) * stride
     x = min(x, whole.x) if cut_left > 0.4 else x
     right = max(right, whole.x + whole.w) if cut_right > 0.4 else right
-    in_image = max(view.shown(whole).h / stride, 1)
-    share = (1 - missing / _TRUNK * min(cut_left + cut_right, 1)) * min(filled / in_image / 0.85, 1)
-    share *= min(trunk / 0.16, 1)
+    across = (1 - missing / _TRUNK * min(cut_left + cut_right, 1)) * min(trunk / _THINNEST, 1)
+    share = across * min(filled * stride / view.shown(whole).h / 0.85, 1)
 
-    plain_top = not (cropped or cut_above) and share > 0.5
     headed = _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1] and shoulders > 1.25 * head
-    headed &= _SHOULDER_WIDTHS[0] < shoulders < _SHOULDER_WIDTHS[1]
-    human = (1.0 if headed else -1.0) if plain_top and share > 0.7 else 0.0
-    stature = top if plain_top and head < _HEAD_WIDTHS[1] + 0.05 else math.nan
-    plain_feet = headed and alone and not cut_below and last_row < rows * (1 - TOP_OF_VIEW / 2) - 2
+    headed = headed and _SHOULDER_WIDTHS[0] < shoulders < _SHOULDER_WIDTHS[1] and not topless
+    in_full = not topless and share > 0.7 and cut_left + cut_right < 0.5
+    crowned = (headed and share > 0.6) or (in_full and _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1])
+    stature = top if crowned else math.nan
+    footed = headed and alone and not cut_below and last_row < rows - 4 and top - bottom > _SHORTEST
     return Body(
         place,
         ahead - forward,
         Box(x, whole.y, right - x, whole.h),
         share,
+        look_of_samples(rgb, stride, *part, stature),
         stature,
-        _lowest(*part) if plain_feet and top - bottom > _SHORTEST else math.nan,
-        trunk,
-        human,
+        _lowest(*part) if footed else math.nan,
+        1.0 if headed and share > 0.6 else -1.0 if in_full else 0.0,
         alone,
         top > _SHORTEST or (cropped and top - bottom > 0.3),
-        look_of_samples(rgb, stride, *part, stature),
     )
 
 
 @kernel
-def _open_depths(cloud: Array, max_range: float) -> tuple[Array, int, int]:
-    """Also the first and last column that have any depth."""
-    rows, columns = cloud.shape[:2]
-    open_to = np.empty(columns)
-    first, last = columns, 0
-    for j in range(columns):
-        open_to[j] = np.inf
-        for i in range(rows):
-            if cloud[i, j, 3] > 0:
-                first, last = min(first, j), j
-                if _CHEST_HEIGHTS[0] < cloud[i, j, 2] < _CHEST_HEIGHTS[1]:
-                    open_to[j] = min(open_to[j], cloud[i, j, 3])
-        if open_to[j] == np.inf:
-            open_to[j] = max_range - 0.4
-    return open_to, first, last
+def _open_depths(
+    cloud: Array, first: int, last: int, top: int, far: float
+) -> tuple[Array, int, int, int, float]:
+    """Also the field, grown to take in this cloud."""
+    open_to = np.zeros(cloud.shape[1])
+    for i in range(cloud.shape[0]):
+        for j in range(cloud.shape[1]):
+            z = cloud[i, j, 3]
+            if z > 0:
+                first, last, top, far = min(first, j), max(last, j), min(top, i), max(far, z)
+                if (
+                    _CHEST_HEIGHTS[0] < cloud[i, j, 2] < _CHEST_HEIGHTS[1]
+                    and not 0 < open_to[j] < z
+                ):
+                    open_to[j] = z
+    for j in range(first, min(last + 1, len(open_to))):
+        if open_to[j] == 0:
+            open_to[j] = far - 2 * _FADING
+    return open_to, first, last, top, far
 
 
 @kernel
@@ -188,7 +201,12 @@ def _shape(cloud: Array, labels: Array, label: int, bounds: tuple[int, ...]) -> 
 
 @kernel
 def _cuts(
-    cloud: Array, labels: Array, label: int, bounds: tuple[int, ...], edges: tuple[int, int]
+    cloud: Array,
+    labels: Array,
+    label: int,
+    bounds: tuple[int, ...],
+    left_edge: int,
+    right_edge: int,
 ) -> tuple[float, float, bool, bool, int]:
     """Shares of rows cut off at the left and right; whether top and bottom are; rows with samples."""
     rows, columns = labels.shape
@@ -202,7 +220,7 @@ def _cuts(
         if first < 0:
             continue
         filled += 1
-        left, right = first <= edges[0] + 1, last >= edges[1] - 1
+        left, right = first <= left_edge + 1, last >= right_edge - 1
         front = min(cloud[i, first, 3], cloud[i, last, 3]) - _IN_FRONT
         for k in range(1, _LOOK_BEYOND + 1):
             j = max(first - k, 0)

@@ -13,11 +13,11 @@ from followsim.core.geometry import Array, Point
 from followsim.trackers.person.looks import Gallery
 from followsim.trackers.person.people import Trace
 from followsim.trackers.person.settings import PersonSettings
-from followsim.trackers.person.whereabouts import Whereabouts
+from followsim.trackers.person.whereabouts import Expectation, Whereabouts
 
 _NEWCOMERS = math.log(0.025)
 """Log density, per square metre, of someone unknown turning up."""
-_STATURE_SIGMA, _STATURE_SIGMA_PER_METRE, _STATURES_SIGMA = 0.018, 0.004, 0.1
+_STATURE_SIGMA, _STATURE_SIGMA_PER_METRE, _STATURES_SIGMA = 0.02, 0.012, 0.1
 _WORST_STATURE = -4.0
 _STATURE_MEMORY = 15
 """In lessons."""
@@ -34,14 +34,20 @@ _MOST_STRANGERS = 24
 _SETTLED = 1.0
 """After this long without a chance of a swap, a trace is believed over its looks."""
 _DOUBT, _DOUBT_FOR = -3.0, 0.3
-_BETTER_BY = 5.0
+_NO_EXPECTATION = Expectation(_NEWCOMERS)
+_ANYWHERE, _ANYWHERE_AFTER = -6.0, 4.0
+"""The least log density of the target anywhere, once it has been unseen for this long."""
+_VELOCITY_SIGMA, _VELOCITIES_AREA, _VELOCITY_KNOWN_AFTER, _TURNED = 0.3, 7.0, 0.3, 0.35
+_FIGURE_ONLY = -1.5
+"""A figure found in colour was picked for its likeness, which therefore counts for less."""
 
 
 class Portrait:
     """One person's looks and build."""
 
-    def __init__(self) -> None:
-        self.gallery = Gallery()
+    def __init__(self, met: float = 0.0) -> None:
+        self.met, self.gallery = met, Gallery()
+        self._wobble = self._ahead = 0.0
         self.stature, self._lessons = math.nan, 0
         self._due = -math.inf
         self.trace: Trace | None = None
@@ -49,15 +55,26 @@ class Portrait:
     def learn(self, trace: Trace, time: float) -> bool:
         """Whether it was time for a lesson, and the view was clear enough for one."""
         self.trace = trace
-        if time < self._due or (trace.body.share < _CLEAR and self._due > -math.inf):
+        if (
+            time < self._due
+            or not trace.body.ranged
+            or (trace.body.share < _CLEAR and self._due > -math.inf)
+        ):
             return False
         self._due = time + _LESSON_PERIOD
         self.gallery.learn(trace.look)
         if not math.isnan(top := trace.body.top):
             self._lessons += 1
             rate = 1 / min(self._lessons, _STATURE_MEMORY)
-            self.stature = top if rate == 1 else self.stature + rate * (top - self.stature)
+            gap = top - self.stature if rate < 1 else 0.0
+            self.stature = self.stature + rate * gap if rate < 1 else top
+            self._wobble += rate * (gap**2 - self._wobble)
+            self._ahead += rate * (trace.body.ahead - self._ahead)
         return True
+
+    def relevel(self, tilt: float, lift: float) -> None:
+        """The camera has turned out to look further down, and to sit higher, by this much."""
+        self.stature += lift - tilt * self._ahead
 
     def evidence(self, trace: Trace, clothes_worth: float = math.inf) -> float:
         """Log likelihood ratio that the trace is of this person rather than of just anyone."""
@@ -65,8 +82,13 @@ class Portrait:
         looks = (min(clothes, clothes_worth) + head) * min(trace.watched / _FULL_EVIDENCE, 1)
         if math.isnan(gap := trace.stature - self.stature):
             return looks
-        sigma = _STATURE_SIGMA + _STATURE_SIGMA_PER_METRE * trace.body.ahead
-        build = max(math.log(_STATURES_SIGMA / sigma) - (gap / sigma) ** 2 / 2, _WORST_STATURE)
+        # What is left of the error in pitch shows when the range is not the usual one.
+        sigma = _STATURE_SIGMA + _STATURE_SIGMA_PER_METRE * abs(trace.body.ahead - self._ahead)
+        sigma = math.sqrt(sigma**2 + self._wobble)
+        build = max(
+            math.log(math.hypot(_STATURES_SIGMA, sigma) / sigma) - (gap / sigma) ** 2 / 2,
+            _WORST_STATURE,
+        )
         return looks + build * min(trace.measured / _FULL_EVIDENCE, 1)
 
 
@@ -74,8 +96,8 @@ class Portrait:
 class _Case:
     """What is known of one trace."""
 
-    prior: float = _NEWCOMERS
-    """Log density of the target at the place where the trace began."""
+    prior: Expectation = _NO_EXPECTATION
+    """Of the target, at the place where the trace began."""
     stranger: Portrait | None = None
     """Set once it has been seen beside the target."""
     since: float = math.inf
@@ -94,7 +116,7 @@ class Identity:
         self._strangers: list[Portrait] = []
         self._cases: dict[Trace, _Case] = {}
         self._clothes_worth = math.inf
-        self._doubted = 0.0
+        self._doubted = self._seen = 0.0
 
     def clothes(self, look: Array) -> float:
         """How much more like the target's these clothes are than like anyone else's."""
@@ -114,6 +136,7 @@ class Identity:
             self.trace = None
         seen = [trace for trace in traces if trace.seen == time and trace is not self.trace]
         if self.trace is not None and self.trace.seen == time:
+            self._seen = time
             self._check(self.trace, seen, time, dt)
         else:
             self._search(seen, time)
@@ -121,9 +144,9 @@ class Identity:
     def _open(self, trace: Trace, unseen: Whereabouts | None, time: float) -> _Case:
         case = _Case()
         if unseen is not None:
-            case.prior = unseen.log_density(trace.place, time)
+            case.prior = unseen.expect(trace.place, time)
         elif self.trace is not None:
-            case.prior = _log_density(self.trace, trace.place, time)
+            case.prior = Expectation(_log_density(self.trace, trace.place, time))
         for stranger in self._strangers:
             if stranger.trace is not None and stranger.trace.seen < time:
                 case.rivals.append((stranger, _log_density(stranger.trace, trace.place, time)))
@@ -138,6 +161,11 @@ class Identity:
             self._doubted += dt * trace.body.share**2
             if self._doubted > _DOUBT_FOR:
                 self.trace, self._doubted = None, 0.0
+                # Anyone first met beside an impostor may be the target.
+                self._strangers = [s for s in self._strangers if s.met < trace.contested]
+                for case in self._cases.values():
+                    if case.stranger not in self._strangers:
+                        case.stranger = None
             return
         self._doubted = 0.0
         if not (settled or evidence > 0) or not self.portrait.learn(trace, time):
@@ -150,7 +178,7 @@ class Identity:
         """Learn someone who is certainly not the target."""
         case = self._cases[trace]
         if case.stranger is None:
-            case.stranger = Portrait()
+            case.stranger = Portrait(time)
             self._strangers = [*self._strangers[1 - _MOST_STRANGERS :], case.stranger]
         learned = case.stranger.learn(trace, time)
         if learned and self.portrait.gallery.likeness(trace.look).clothes > _ALIKE:
@@ -158,7 +186,7 @@ class Identity:
 
     def _search(self, traces: list[Trace], time: float) -> None:
         for trace in traces:
-            self._cases[trace].odds = self._odds(trace)
+            self._cases[trace].odds = self._odds(trace, time - self._seen > _ANYWHERE_AFTER)
         ranked = sorted(traces, key=lambda trace: -self._cases[trace].odds)
         for trace in ranked[1:]:
             self._cases[trace].since = math.inf
@@ -176,7 +204,7 @@ class Identity:
             self._strangers = [s for s in self._strangers if s is not case.stranger]
             self._cases[self.trace] = _Case()
 
-    def _odds(self, trace: Trace) -> float:
+    def _odds(self, trace: Trace, long_gone: bool) -> float:
         """Log odds that the trace is the target's."""
         case = self._cases[trace]
         evidence = self.portrait.evidence(trace)
@@ -184,8 +212,11 @@ class Identity:
             return _WAS_A_STRANGER + evidence - case.stranger.evidence(trace)
         # A newcomer may be dressed like the target too, if anyone is.
         newcomer = _NEWCOMERS + evidence - self.portrait.evidence(trace, self._clothes_worth)
-        support = case.prior + evidence
-        if not trace.is_person:
+        prior = max(case.prior.log_density, _ANYWHERE if long_gone else -math.inf)
+        support = prior + evidence + _stride_evidence(trace, case.prior)
+        if not trace.body.ranged:
+            support += _FIGURE_ONLY
+        elif not trace.is_person:
             shape = min(max(-trace.human / _FULL_EVIDENCE, 0), 1)
             support += _NO_PERSON * max(shape, 1 - min(trace.watched / _FULL_EVIDENCE, 1))
         if support < newcomer:
@@ -200,6 +231,16 @@ def _log_density(trace: Trace, place: Point, time: float) -> float:
     variance = (0.3 + 0.5 * unseen) ** 2
     distance = math.dist(trace.expected(trace.seen + min(unseen, 3.0)), place)
     return -(distance**2) / (2 * variance) - math.log(math.tau * variance)
+
+
+def _stride_evidence(trace: Trace, expected: Expectation) -> float:
+    """Log likelihood ratio of a young trace's velocity; the target may always have turned."""
+    age = trace.seen - trace.born
+    if trace.watched < _VELOCITY_KNOWN_AFTER or age > 1.5 or expected.velocity_variance == math.inf:
+        return 0.0
+    variance = _VELOCITY_SIGMA**2 + expected.velocity_variance
+    density = math.exp(-(math.dist(trace.velocity, expected.velocity) ** 2) / (2 * variance))
+    return math.log(_TURNED + (1 - _TURNED) * _VELOCITIES_AREA * density / (math.tau * variance))
 
 
 def _probability(log_odds: float) -> float:

@@ -18,6 +18,7 @@ HEAD = 0.22
 """From the chin to the crown."""
 BAND_EDGES = np.array([0.12, 0.32, 0.52, 0.72, 0.95, 1.15, 1.35])
 _BANDS = len(BAND_EDGES) + 1
+LEG_BANDS = 3
 _LEAST_PIXELS = 4
 _BLACK = 10.0
 """Added before taking logs, so that the noise in dark cloth is not taken for colour."""
@@ -130,6 +131,12 @@ class Likeness(NamedTuple):
     """How far the likeness falls short of perfect."""
 
 
+def misfit(first: Array, second: Array) -> Array:
+    """Between the colours of bands in one light, in squared sigmas; huge if either is unseen."""
+    gaps = (first[..., :3] - second[..., :3]) ** 2 @ _SIGMAS[_TOP, :3] ** -2
+    return np.fmin(gaps, 1e6)
+
+
 def likeness(look: Array, views: Array) -> Likeness:
     """Of `look` to the best fitting of the (N, bands, 4) `views`."""
     return Likeness(*_best_match(look, views))
@@ -138,23 +145,23 @@ def likeness(look: Array, views: Array) -> Likeness:
 @kernel
 def _best_match(look: Array, views: Array) -> tuple[float, float, float]:
     best = (0.0, 0.0, np.inf)
-    light, misfit = np.zeros(4), np.zeros(_BANDS)
+    light, squares = np.zeros(4), np.zeros(_BANDS)
     for view in views:
         for k in range(4):
             light[k] = 0.0
         for sweep in range(4):
             for band in range(_BANDS):
-                misfit[band] = 0.0
+                squares[band] = 0.0
                 for k in range(4):
                     gap = look[band, k] - view[band, k] - light[k]
-                    misfit[band] += (gap / _SIGMAS[_PART[band], k]) ** 2
+                    squares[band] += (gap / _SIGMAS[_PART[band], k]) ** 2
             for k in range(3 if sweep < 3 else 0):
                 # Reweighted least squares: a band that changed says nothing about the light.
                 pull, stiffness = 0.0, 1 / _LIGHT_SIGMAS[k] ** 2
                 for band in range(_BANDS):
-                    if not math.isnan(misfit[band]):
+                    if not math.isnan(squares[band]):
                         weight = (
-                            _WEIGHT[band] / _SIGMAS[_PART[band], k] ** 2 / (1 + misfit[band] / 3)
+                            _WEIGHT[band] / _SIGMAS[_PART[band], k] ** 2 / (1 + squares[band] / 3)
                         )
                         pull += weight * (look[band, k] - view[band, k])
                         stiffness += weight
@@ -167,8 +174,8 @@ def _best_match(look: Array, views: Array) -> tuple[float, float, float]:
         for part in range(3):
             total = seen = 0.0
             for band in range(_BANDS):
-                if _PART[band] == part and not math.isnan(misfit[band]):
-                    total += _WEIGHT[band] * max(_FOR[part] - misfit[band] / 2, _AGAINST[part])
+                if _PART[band] == part and not math.isnan(squares[band]):
+                    total += _WEIGHT[band] * max(_FOR[part] - squares[band] / 2, _AGAINST[part])
                     seen += _WEIGHT[band]
             ratio = total / max(seen, _FULL_WEIGHT[part])
             novelty += _FOR[part] * min(seen / _FULL_WEIGHT[part], 1.0) - ratio
@@ -178,29 +185,42 @@ def _best_match(look: Array, views: Array) -> tuple[float, float, float]:
     return best
 
 
+@kernel
+def _scores(looks: Array, views: Array) -> Array:
+    scores = np.empty(len(looks))
+    for n in range(len(looks)):
+        clothes, head, _ = _best_match(looks[n], views)
+        scores[n] = clothes + head
+    return scores
+
+
 class Gallery:
     """One person's looks, from the sides and in the lights in which they have been seen."""
 
     def __init__(self) -> None:
-        self._views = np.empty((_VIEWS, _BANDS, 4))
+        self._views = np.full((_VIEWS, _BANDS, 4), np.nan)
         self._added = 0
-        self._latest = no_look()
+        self.latest = no_look()
 
     def likeness(self, look: Array) -> Likeness:
         return likeness(look, self._views[: self._added])
+
+    def quick_scores(self, looks: Array) -> Array:
+        """The likeness of many looks, to the first view and the latest alone."""
+        return _scores(looks, np.stack([self._views[0], self.latest]))
 
     def learn(self, look: Array) -> None:
         unseen = np.isnan(look)
         if unseen.all():
             return
         # A view with bands missing would match anyone in them, so they are filled from the last.
-        gained = (np.isnan(self._latest) & ~unseen).any()
-        self._latest = np.where(unseen, self._latest, look)
+        gained = (np.isnan(self.latest) & ~unseen).any()
+        self.latest = np.where(unseen, self.latest, look)
         if gained:
-            np.copyto(self._views, self._latest, where=np.isnan(self._views))
+            np.copyto(self._views, self.latest, where=np.isnan(self._views))
         if self.likeness(look).novelty > _NOVEL:
             slot = self._added
             if slot >= _VIEWS:
                 slot = _KEPT_VIEWS + (slot - _VIEWS) % (_VIEWS - _KEPT_VIEWS)
-            self._views[slot] = self._latest
+            self._views[slot] = self.latest
             self._added += 1

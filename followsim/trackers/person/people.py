@@ -17,6 +17,8 @@ from followsim.trackers.person.looks import blend, likeness, no_look
 
 LONGEST_GAP = 0.35
 _PLACE_SIGMA, _COVERED_SIGMA, _SPEED_SIGMA = 0.04, 0.12, 1.0
+_GUESSED_SIGMA, _GUESSED_SLACK = 0.15, 4.0
+"""For a range guessed from colour: its share in error, and how much wider it makes the gate."""
 _GATE, _GATE_GROWTH, _NEW_GATE_GROWTH = 0.33, 1.0, 2.5
 """How far a body may be from its prediction, and how fast that grows, in m/s, while unseen."""
 _FORBIDDEN = 1e3
@@ -47,7 +49,7 @@ class Trace:
         self.place: Point = body.place
         self.velocity: Point = (0.0, 0.0)
         self.look, self._look_weights = no_look(), np.zeros(len(body.look))
-        self.stature = self.width = math.nan
+        self.stature = math.nan
         self.watched = self.measured = 0.0
         """Seconds of full view that the look, and that the stature, rest on."""
         self.human = 0.0
@@ -63,14 +65,20 @@ class Trace:
         gap = time - self.seen
         return self.place[0] + gap * self.velocity[0], self.place[1] + gap * self.velocity[1]
 
-    def see(self, body: Body, time: float, dt: float, acceleration: float) -> None:
+    def see(self, body: Body, ray: Point, time: float, dt: float, acceleration: float) -> None:
         kalman = self._kalman
         kalman.F, kalman.Q = _motion(round(1000 * (time - self.seen)), acceleration)
         kalman.predict()
         sigma = _PLACE_SIGMA + _COVERED_SIGMA * (1 - body.share) + 0.002 * body.ahead**2
-        kalman.update(np.array(body.place), sigma**2)
+        noise = np.eye(2) * sigma**2
+        if not body.ranged:
+            noise += np.outer(ray, ray) * (_GUESSED_SIGMA * body.ahead) ** 2
+        elif not self.body.ranged:
+            # The first true range corrects the place; it is no sign of speed.
+            kalman.P[:2, :2] += np.outer(ray, ray)
+        kalman.update(np.array(body.place), noise)
         x, y, east, north = kalman.x.tolist()
-        if time - self.seen > 2.5 * dt:
+        if time - self.seen > 2.5 * dt or not body.ranged:
             self.contested = time
         self.place, self.velocity, self.seen = (x, y), (east, north), time
         self._describe(body, dt)
@@ -88,9 +96,20 @@ class Trace:
             self.stature = (
                 body.top if rate >= 1 else self.stature + rate * (body.top - self.stature)
             )
-        if body.alone and body.share > 0.7:
+        if body.ranged and body.alone and body.share > 0.7:
             self._start = self._start or self.place
             self._walked |= math.dist(self._start, self.place) > _WALKED
+
+
+def _direction(start: Point, end: Point) -> Point:
+    length = max(math.dist(start, end), 1e-6)
+    return (end[0] - start[0]) / length, (end[1] - start[1]) / length
+
+
+def _mostly_across(ray: Point, first: Point, second: Point) -> float:
+    """A distance in which the part along the ray counts for little."""
+    x, y = second[0] - first[0], second[1] - first[1]
+    return math.hypot((x * ray[0] + y * ray[1]) / _GUESSED_SLACK, y * ray[0] - x * ray[1])
 
 
 class People:
@@ -98,7 +117,8 @@ class People:
         self._acceleration = acceleration
         self.traces: list[Trace] = []
 
-    def update(self, bodies: list[Body], time: float, dt: float) -> None:
+    def update(self, bodies: list[Body], camera: Point, time: float, dt: float) -> None:
+        rays = [_direction(camera, body.place) for body in bodies]
         self.traces = [trace for trace in self.traces if time - trace.seen <= LONGEST_GAP + dt]
         costs = np.full((len(self.traces), len(bodies)), _FORBIDDEN)
         for row, trace in enumerate(self.traces):
@@ -109,6 +129,8 @@ class People:
             for column, body in enumerate(bodies):
                 distance = math.dist(place, body.place)
                 near += distance < _CROWDED
+                if not (body.ranged and trace.body.ranged):
+                    distance = _mostly_across(rays[column], place, body.place)
                 if distance < gate:
                     alike = likeness(body.look, trace.look[None]).clothes * body.share
                     if alike > _UNLIKE or trace.watched < _SURE:
@@ -120,6 +142,6 @@ class People:
         unclaimed = set(range(len(bodies)))
         for row, column in zip(*linear_sum_assignment(np.minimum(costs, 15.0)), strict=True):
             if costs[row, column] < 15.0:
-                self.traces[row].see(bodies[column], time, dt, self._acceleration)
+                self.traces[row].see(bodies[column], rays[column], time, dt, self._acceleration)
                 unclaimed.remove(column)
         self.traces += [Trace(bodies[column], time, dt) for column in sorted(unclaimed)]

@@ -16,5 +16,5 @@ class PersonSettings(Settings):
     """How long the target may stay unseen before `occluded` becomes `lost`."""
     acceleration: Positive = 1.2
     """How freely people change velocity, in m/s over one second. Raise it to follow jinks."""
-    use_colour_bridge: bool = True
+    use_colour_search: bool = True
     """Follow the target by colour where depth does not reach."""

@@ -8,6 +8,8 @@ import numpy as np
 from followsim.core.frame import Camera
 from followsim.core.geometry import Array, Box, Point, Pose
 
+STATURE = 1.7
+"""Of someone who has not been measured."""
 BREADTH = 0.48
 """Of an average body with its arms, over the directions from which it may be seen."""
 _HALF_THICKNESS = 0.15

@@ -5,6 +5,7 @@ left lies behind the person, pillar or corner that hides the target, or out of v
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,16 @@ _SURPRISE = 0.15
 """Share of the belief kept for anywhere that the target could have reached."""
 _LARGEST_AREA = 40.0
 _GLIMPSE_SIGMA = 0.25
+_GUESSES = 48
+
+
+class Expectation(NamedTuple):
+    """Of someone's turning up at a place."""
+
+    log_density: float
+    """Per square metre."""
+    velocity: Point = (0.0, 0.0)
+    velocity_variance: float = math.inf
 
 
 class Whereabouts:
@@ -38,11 +49,13 @@ class Whereabouts:
         noise = rng.standard_normal((2, 2 * _PARTICLES)).view(complex)
         self._places = complex(*place) + _START_SIGMAS[0] * noise[0]
         self._velocities = complex(*velocity) + _START_SIGMAS[1] * noise[1]
+        self._age = 0.0
         self._pace = min(max(math.hypot(*velocity), 0.6), _TOP_SPEED)
         self._weights = np.full(_PARTICLES, 1 / _PARTICLES)
 
     def advance(self, dt: float, view: View, open_to: Array | None) -> None:
         rng, dt = self._rng, min(dt, 1.0)
+        self._age += dt
         noise = rng.standard_normal((2, _PARTICLES)) * math.sqrt(dt)
         self._velocities *= np.exp(_HASTEN / self._pace * noise[0] + 1j * _VEER * noise[1])
         whims = rng.integers(_PARTICLES, size=rng.poisson(_WHIMS_PER_SECOND * dt * _PARTICLES))
@@ -50,7 +63,9 @@ class Whereabouts:
         self._velocities[whims] = 1.3 * self._pace * paces * np.exp(1j * math.tau * headings)
         self._places += dt * self._velocities
         if open_to is not None:
-            self._reweigh(np.exp(-dt / _UNNOTICED_FOR * self._exposure(view, open_to)))
+            self._reweigh(
+                np.exp(-dt / _UNNOTICED_FOR * self._exposure(self._places, view, open_to))
+            )
         middle = complex(self._weights @ self._places)
         self.place = middle.real, middle.imag
 
@@ -59,21 +74,36 @@ class Whereabouts:
         squared = np.abs(self._places - complex(*place)) ** 2 / _GLIMPSE_SIGMA**2
         self._reweigh((np.exp(-squared / 2) + 0.05) ** min(dt / _UNNOTICED_FOR, 1))
 
-    def log_density(self, place: Point, time: float) -> float:
-        """Of the target's turning up at `place`, per square metre."""
+    def expect(self, place: Point, time: float) -> Expectation:
         unseen = time - self.since
         variance = (_KERNEL + _KERNEL_GROWTH * unseen) ** 2
         squared = np.abs(self._places - complex(*place)) ** 2
-        expected = self._weights @ np.exp(-squared / (2 * variance)) / (math.tau * variance)
+        near = self._weights * np.exp(-squared / (2 * variance)) / (math.tau * variance) + 1e-30
         reach = 0.8 + 1.5 * self._pace * unseen
         beyond = max(math.dist(place, self._origin) - reach, 0.0)
         anywhere = math.exp(-min(4 * beyond**2, 30)) / min(math.pi * reach**2, _LARGEST_AREA)
-        return math.log((1 - _SURPRISE) * expected + _SURPRISE * anywhere)
+        density = (1 - _SURPRISE) * near.sum() + _SURPRISE * anywhere
+        velocity = complex(near @ self._velocities / near.sum())
+        spread = near @ np.abs(self._velocities - velocity) ** 2 / near.sum() / 2
+        return Expectation(math.log(density), (velocity.real, velocity.imag), float(spread))
 
-    def _exposure(self, view: View, open_to: Array) -> Array:
+    def guesses(self, view: View, open_to: Array) -> Array:
+        """(N, 2) places at which to look in colour: likely ones that depth cannot see, and any."""
+        rng, camera = self._rng, view.camera
+        places = self._places[rng.integers(_PARTICLES, size=_GUESSES)]
+        places = places + _KERNEL / 2 * rng.standard_normal(2 * _GUESSES).view(complex)
+        places = places[self._exposure(places, view, open_to) < 1]
+        ahead, aside = rng.random((2, _GUESSES // 2))
+        anywhere = camera.max_range * 2**ahead * (1 + 1j * (aside - 0.5) * camera.width / camera.fx)
+        anywhere = anywhere * np.exp(1j * view.pose.yaw) + complex(*view.pose[:2])
+        within = np.abs(anywhere - complex(*self._origin)) < 1.3 * self._pace * self._age
+        return np.concatenate([places, anywhere[within]]).view(float).reshape(-1, 2)
+
+    @staticmethod
+    def _exposure(places: Array, view: View, open_to: Array) -> Array:
         """For each particle, the share of a body there that the camera would see."""
         camera, pose = view
-        local = (self._places - complex(pose.x, pose.y)) * np.exp(-1j * pose.yaw)
+        local = (places - complex(pose.x, pose.y)) * np.exp(-1j * pose.yaw)
         ahead = local.real - camera.mount.forward
         sides = view.column(ahead, local.imag + np.array([[-_HALF_WIDTH], [_HALF_WIDTH]]))
         columns = (sides * (len(open_to) / camera.width) + 1).astype(int)

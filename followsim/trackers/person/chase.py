@@ -1,0 +1,149 @@
+"""One frame's path: find bodies, follow them, decide which is the target, and report."""
+
+import math
+
+from followsim.core.frame import Camera, Frame
+from followsim.core.geometry import Array, Box, Point, Pose, iou
+from followsim.core.track import Bystander, Track, TrackState
+from followsim.perception.cloud import pixel_to_base
+from followsim.perception.ranging import nearest_surface
+from followsim.trackers.base import FRAME_PERIOD
+from followsim.trackers.person.bodies import Body, BodyFinder, Sighting
+from followsim.trackers.person.ground import Ground
+from followsim.trackers.person.identity import Identity
+from followsim.trackers.person.people import People, Trace
+from followsim.trackers.person.settings import PersonSettings
+from followsim.trackers.person.spotting import Spotter
+from followsim.trackers.person.view import STATURE, View
+from followsim.trackers.person.whereabouts import Whereabouts
+
+_FOCAL_PER_WIDTH = 0.9
+"""Assumed without a camera model: 58 degrees across, as on most depth cameras."""
+_SEEN, _STILL_SEEN, _IN_FULL = 0.4, 0.33, 0.7
+"""Shares of the body that must show for `tracking` to begin, to go on, and to trust its outline."""
+_BLINK = 0.11
+"""The target may be missed this long before it counts as hidden."""
+_SAME_PERSON = 0.5
+_MISFIT_PER_METRE = 0.3
+"""What a body's being off the box's range costs it, in IoU."""
+
+
+class Chase:
+    def __init__(self, settings: PersonSettings, frame: Frame, depth: Array) -> None:
+        self._settings = settings
+        height, width = depth.shape
+        focal = _FOCAL_PER_WIDTH * width
+        camera = frame.camera or Camera(width, height, focal, focal, width / 2, height / 2)
+        self._ground = Ground(camera, depth, trusted=frame.camera is not None)
+        self._finder, self._people = BodyFinder(), People(settings.acceleration)
+        self._identity = Identity(settings)
+        self._unseen: Whereabouts | None = None
+        self._velocity, self._state = (0.0, 0.0), "tracking"
+        self.in_full_view = False
+
+    def choose(
+        self, frame: Frame, rgb: Array | None, depth: Array, box: Box, time: float
+    ) -> Point | None:
+        """Make the body that fills `box` the target, and return its place; None if there is none."""
+        z = nearest_surface(depth, Box.around(*box.centre, 0.7 * box.w, 0.7 * box.h))
+        if z is None:
+            return None
+        rows = (box.y, box.y + box.h)
+        rise = pixel_to_base(self._ground.camera)[2]
+        ends = (rise @ (0, y * z, z, 1) if 2 < y < len(depth) - 2 else math.nan for y in rows)
+        self._ground.see_person(z, *map(float, ends))
+        view = self._view(frame)
+        bodies = self._finder.find(depth, rgb, view, None).bodies
+        self._people.update([b for b in bodies if b.upright], view.pose[:2], time, FRAME_PERIOD)
+        fits = {
+            trace: float(iou(view.shown(trace.body.box), box))
+            - _MISFIT_PER_METRE * abs(trace.body.ahead - z)
+            for trace in self._people.traces
+        }
+        chosen = max(fits, key=fits.__getitem__, default=None)
+        if chosen is None or fits[chosen] < 0.15:
+            return None
+        self._identity.trace, self._place, self._seen = chosen, chosen.place, time
+        self._identity.portrait.learn(chosen, time)
+        return chosen.place
+
+    def follow(
+        self, frame: Frame, rgb: Array | None, depth: Array, time: float, dt: float
+    ) -> Track:
+        view, people, identity = self._view(frame), self._people, self._identity
+        sighting = self._finder.find(depth, rgb, view, self._unseen and self._unseen.place)
+        bodies = [body for body in sighting.bodies if body.upright]
+        if rgb is not None and self._settings.use_colour_search:
+            bodies = self._with_figure(bodies, rgb, depth, view, sighting.open_to, time)
+        people.update(bodies, view.pose[:2], time, dt)
+        identity.update(people.traces, self._unseen, time, dt)
+        standing = [trace.body for trace in people.traces if trace.is_person and trace.seen == time]
+        feet = [(body.ahead, body.feet) for body in standing if not math.isnan(body.feet)]
+        if change := self._ground.update(time, sighting.cloud, feet):
+            identity.portrait.relevel(*change)
+        self.in_full_view = False
+        if identity.trace is not None and time - identity.trace.seen < _BLINK:
+            box, confidence, state = self._seen_at(identity.trace, view, time)
+        else:
+            box, confidence, state = self._unseen_at(sighting, view, time, dt)
+        self._state = state
+        others = tuple(
+            Bystander(trace.expected(time), trace.velocity)
+            for trace in people.traces
+            if trace.is_person and trace is not identity.trace
+        )
+        return Track(view.shown(box), confidence, state, self._place, others)
+
+    def _view(self, frame: Frame) -> View:
+        return View(self._ground.camera, frame.odometry.pose if frame.odometry else Pose())
+
+    @property
+    def _stature(self) -> float:
+        stature = self._identity.portrait.stature
+        return STATURE if math.isnan(stature) else stature
+
+    def _with_figure(
+        self, bodies: list[Body], rgb: Array, depth: Array, view: View, open_to: Array, time: float
+    ) -> list[Body]:
+        """`bodies`, and the target as found in colour if depth has too little of it."""
+        figures = (t for t in self._people.traces if not t.body.ranged and time - t.seen < _BLINK)
+        trace = self._identity.trace or max(figures, key=lambda t: t.born, default=None)
+        place = trace and trace.expected(time)
+        solid = [body.place for body in bodies if body.share > _IN_FULL]
+        if place and any(math.dist(place, other) < _SAME_PERSON for other in solid):
+            return bodies
+        spotter = Spotter(rgb, depth, view, self._identity.portrait.gallery, self._stature)
+        if self._unseen is not None and self._identity.trace is None:
+            place = spotter.likeliest(self._unseen.guesses(view, open_to), place)
+        figure = place and spotter.near(place)
+        if not figure or any(math.dist(figure.place, other) < _SAME_PERSON for other in solid):
+            return bodies
+        parts = [body for body in bodies if math.dist(body.place, figure.place) < _SAME_PERSON]
+        if any(part.share > figure.share - 0.3 for part in parts):
+            return bodies
+        return [figure, *(body for body in bodies if all(body is not part for part in parts))]
+
+    def _seen_at(self, trace: Trace, view: View, time: float) -> tuple[Box, float, TrackState]:
+        body = trace.body
+        self._place, self._seen, self._unseen = trace.expected(time), time, None
+        if body.share > _IN_FULL:
+            self._velocity = trace.velocity
+        self.in_full_view = trace.seen == time and body.share > _IN_FULL and body.ranged
+        box = body.box if self.in_full_view and body.alone else view.box(self._place, self._stature)
+        needed = _STILL_SEEN if self._state == "tracking" else _SEEN
+        confidence = self._identity.confidence * min(body.share / _IN_FULL, 1)
+        return box, confidence, "tracking" if body.share > needed else "occluded"
+
+    def _unseen_at(
+        self, sighting: Sighting, view: View, time: float, dt: float
+    ) -> tuple[Box, float, TrackState]:
+        unseen = self._unseen = self._unseen or Whereabouts(self._place, self._velocity, self._seen)
+        unseen.advance(dt, view, sighting.open_to)
+        for body in sighting.bodies:
+            near = body.share < _IN_FULL and math.dist(body.place, unseen.place) < _SAME_PERSON
+            if near and self._identity.clothes(body.look) > 0:
+                unseen.glimpse(body.place, dt)
+        lost = time - self._seen > self._settings.lost_after
+        if not lost:
+            self._place = unseen.place
+        return view.box(self._place, self._stature), 0.0, "lost" if lost else "occluded"
