@@ -1,11 +1,16 @@
 """The follow controllers, by name. Implementations load on use."""
 
-from followsim.controllers.settings import BandSettings, PidSettings
+from followsim.controllers.settings import BandSettings, MppiSettings, PidSettings
 from followsim.core.settings import Option, Settings, Table
 
 CONTROLLERS = Table(
     "controller",
     {
+        "mppi": Option(
+            MppiSettings(),
+            "plans round obstacles and people, follows the trail, and searches when it must",
+            "followsim.controllers.mppi.controller:MppiController",
+        ),
         "band": Option(
             BandSettings(),
             "the published controller: drives when the target is beyond the band",

@@ -1,5 +1,9 @@
 """Settings of the controllers."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from followsim.core.settings import NonNegative, Positive, Settings
 
 
@@ -21,3 +25,19 @@ class PidSettings(Settings):
     """Share of the target's own speed that is added; at 0 the robot trails further behind."""
     turn_gain: Positive = 1.8
     """Turn rate per radian of bearing."""
+
+
+class MppiSettings(Settings):
+    samples: Annotated[int, Field(ge=16, le=4096)] = 128
+    """Command sequences tried each frame; more gives smoother plans, for more time."""
+    horizon: Annotated[float, Field(ge=1, le=4)] = 2.0
+    temperature: Positive = 0.15
+    """Raising it averages over more of the samples: smoother, but less decisive."""
+    catch_up: Positive = 1.1
+    """Extra speed for each metre beyond the band's middle."""
+    personal_space: NonNegative = 0.55
+    """The gap kept from bystanders where there is room."""
+    view_weight: NonNegative = 1.0
+    """Raising it keeps the target nearer the middle of the image, at the cost of detours."""
+    search_time: NonNegative = 15.0
+    """How long it looks for a target it cannot see before it stops."""

@@ -31,6 +31,8 @@ class Scan:
     """(M, 2) obstacle points in the odometry frame, those remembered from earlier included."""
     blind: bool = False
     """Something is too close for the camera to measure, or it returns no depth at all."""
+    sight: Array | None = None
+    """(K,) range of the nearest thing tall enough to hide a person; `blocked` if not given."""
 
 
 @dataclass(frozen=True)

@@ -49,15 +49,16 @@ class Scanner:
         half_width = min(_SURELY_MEASURED * camera.width / 2 / camera.fx, 0.6)
         ranges = np.array([camera.min_range, camera.max_range, camera.mount.height, half_width])
         obstacles = self._memory.update(cloud, np.array(pose, float), to_sample, ranges, time)
-        blocked, free = _polar(cloud, camera.mount.forward, self._clearance)
+        blocked, free, sight = _polar(cloud, camera.mount.forward, self._clearance)
         blind = self._veil.covers(frame, cloud, pose, time)
         origin = pose.advanced(camera.mount.forward, 0)
-        return Scan(origin, _BEARINGS, blocked, free, obstacles, blind)
+        return Scan(origin, _BEARINGS, blocked, free, obstacles, blind, sight)
 
 
 @kernel
-def _polar(cloud: Array, forward: float, clearance: float) -> tuple[Array, Array]:
+def _polar(cloud: Array, forward: float, clearance: float) -> tuple[Array, Array, Array]:
     blocked, free = np.full(len(_BEARINGS), np.inf), np.zeros(len(_BEARINGS))
+    sight = np.full(len(_BEARINGS), np.inf)
     for i in range(cloud.shape[0]):
         for j in range(cloud.shape[1]):
             ahead, left, height, z = (
@@ -76,6 +77,8 @@ def _polar(cloud: Array, forward: float, clearance: float) -> tuple[Array, Array
                 free[sector] = max(free[sector], distance)
                 if height > FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z:
                     blocked[sector] = min(blocked[sector], distance)
+                if height > 0.75 * clearance:
+                    sight[sector] = min(sight[sector], distance)
     for sector in range(len(free)):
         free[sector] = min(free[sector], blocked[sector])
-    return blocked, free
+    return blocked, free, sight

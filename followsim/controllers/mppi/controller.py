@@ -1,0 +1,165 @@
+"""`controller=mppi`: choose a goal, find a route to it, and sample a way to drive the route."""
+
+import math
+
+import numpy as np
+
+from followsim.controllers.motion import MotionEstimate
+from followsim.controllers.mppi.rollout import STEPS, Model, score
+from followsim.controllers.mppi.route import plan_route
+from followsim.controllers.mppi.sampler import Sampler
+from followsim.controllers.mppi.terrain import CELL, Terrain
+from followsim.controllers.mppi.whereabouts import Whereabouts
+from followsim.controllers.settings import MppiSettings
+from followsim.core.geometry import Array, Twist
+from followsim.core.situation import Command, Situation
+from followsim.core.specs import RobotSpec
+
+_SURVEY_EVERY = 0.09
+_BODY = 0.45
+"""Obstacle points this near to a person's axis are that person."""
+_WALKING = 0.35
+_SEARCHING_AFTER = 3.0
+_CLOSING_IN, _CLOSEST = 0.4, 0.7
+"""While the target is hidden, the distance kept shrinks at this rate, down to this."""
+_DETOUR_URGENCY = 12.0
+"""How fast keeping the target in view loses weight when the way to it leads elsewhere."""
+_LOOK_AHEAD = 0.7
+_RESTING = 0.03
+
+
+class MppiController:
+    def __init__(self, settings: MppiSettings) -> None:
+        self._settings = settings
+
+    def reset(self, robot_spec: RobotSpec, seed: int) -> None:
+        self._robot, self._rng = robot_spec, np.random.default_rng([seed, 11])
+        self._sampler = Sampler(self._settings, robot_spec, self._rng)
+        self._motion = MotionEstimate()
+        self._whereabouts: Whereabouts | None = None
+        self._time: float | None = None
+        self._surveyed, self._last = -math.inf, Twist()
+
+    def act(self, situation: Situation) -> Command:
+        now, pose = situation.time, situation.odometry.pose
+        if self._time is None:
+            self._terrain, self._time, self._seen_at = Terrain(pose), now, now
+            self._motion.update(situation.target.position, situation.stamp)
+            self._terrain.tread(pose[:2], pose[:2])
+        elapsed, self._time = now - self._time, now
+        if situation.track.state == "tracking":
+            self._observe(situation)
+        hidden_for = now - self._seen_at
+        if hidden_for > self._settings.search_time:
+            self._last = Twist()
+            return Command(self._last, "lost")
+        if now - self._surveyed >= _SURVEY_EVERY:
+            self._survey(situation)
+        self._last = twist = self._drive(situation, elapsed, hidden_for)
+        if twist.v < _RESTING:
+            twist = Twist(0.0, twist.w if abs(twist.w) > _RESTING else 0.0)
+        return Command(twist, self._reason(situation, twist, hidden_for))
+
+    def _observe(self, situation: Situation) -> None:
+        before, continuous = self._motion.position, self._whereabouts is None
+        self._motion.update(situation.target.position, situation.stamp)
+        if situation.target.source != "box_size":
+            after = self._motion.position
+            joined = continuous and math.dist(before, after) < 0.5
+            self._terrain.tread(before if joined else after, after)
+        self._seen_at, self._whereabouts = situation.time, None
+
+    def _goal(self, time: float) -> tuple[Array, Array]:
+        """The target's place and velocity, or the best guess at them."""
+        if self._whereabouts is None:
+            return self._motion.at(time), self._motion.velocity
+        return self._whereabouts.position, self._whereabouts.velocity
+
+    def _survey(self, situation: Situation) -> None:
+        """The slower half of the work: update the map, the guesses and the route."""
+        scan, pose, terrain = situation.scan, situation.odometry.pose, self._terrain
+        elapsed, self._surveyed = min(situation.time - self._surveyed, 0.3), situation.time
+        seen = situation.track.state == "tracking"
+        # Those who walk are predicted, not mapped; and the target is the goal, not an obstacle.
+        moving = [one.position for one in situation.others if math.hypot(*one.velocity) > _WALKING]
+        obstacles = scan.obstacles
+        for place in [*moving, *[situation.target.position] * seen]:
+            obstacles = obstacles[np.hypot(*(obstacles - place).T) > _BODY]
+        if scan.blind:
+            obstacles = np.vstack([obstacles, scan.origin.from_base([(0.4, -0.15), (0.4, 0.15)])])
+        terrain.tread(pose[:2], pose[:2])
+        terrain.survey(scan, situation.camera, obstacles)
+        if not seen:
+            if self._whereabouts is None:
+                self._whereabouts = Whereabouts(*self._goal(situation.time), self._rng)
+            self._whereabouts.advance(elapsed, terrain, scan, situation.camera)
+        goal, _ = self._goal(situation.time)
+        self._route = plan_route(terrain, np.array(pose[:2]), goal, self._robot.radius)
+
+    def _drive(self, situation: Situation, elapsed: float, hidden_for: float) -> Twist:
+        robot, settings, terrain = self._robot, self._settings, self._terrain
+        (pose, moving), camera, step = situation.odometry, situation.camera, self._sampler.step
+        course = self._course(situation, hidden_for)
+        course[:, :6] -= np.tile(terrain.corner, 3)
+        people = np.array([(*one.position, *one.velocity) for one in situation.others], float)
+        people = people.reshape(-1, 4)
+        people[:, :2] += people[:, 2:] * (situation.time - situation.stamp) - terrain.corner
+        state = np.array([*(pose[:2] - terrain.corner), pose.yaw, *moving, *self._last])
+        model = Model(
+            step,
+            robot.radius,
+            robot.max_acceleration,
+            robot.max_braking,
+            robot.max_turn_acceleration,
+            response=1 - math.exp(-step / robot.motor_lag),
+            personal_space=settings.personal_space,
+            nearest=0.0 if hidden_for else situation.band.near + robot.mount.forward,
+            half_view=0.6 * math.atan(camera.width / 2 / camera.fx),
+            view_weight=settings.view_weight / (1 + _DETOUR_URGENCY * self._detour),
+            cell=CELL,
+        )
+        grids = (terrain.clearance, terrain.doubt)
+        return self._sampler.improve(
+            elapsed, lambda commands: score(commands, state, model, course, people, *grids)
+        )
+
+    def _course(self, situation: Situation, hidden_for: float) -> Array:
+        """Where to be, what to steer for and what to look at, at each step of the horizon."""
+        robot, band, here = self._robot, situation.band, situation.odometry.pose[:2]
+        goal, velocity = self._goal(situation.time)
+        route = np.vstack([here, self._route[1:-1], goal])
+        legs = np.hypot(*np.diff(route, axis=0).T)
+        lengths, straight = np.r_[0, np.cumsum(legs)], math.dist(here, goal)
+        # A detour counts in part while the target is in view, since the band is a straight line.
+        distance = lengths[-1] if hidden_for else straight + 0.4 * (lengths[-1] - straight)
+        wanted = 0.55 * band.near + 0.45 * band.far + robot.mount.forward
+        wanted = max(wanted - _CLOSING_IN * hidden_for, _CLOSEST)
+        receding = float(velocity @ (goal - route[-2])) / max(legs[-1], 0.3)
+        receding = max(receding, 0.6 * math.hypot(*velocity)) if receding > -0.1 else receding
+
+        step, travelled = self._sampler.step, np.empty(STEPS)
+        along, speed = 0.0, situation.odometry.twist.v
+        for index in range(STEPS):
+            gap = distance + receding * index * step - along - wanted
+            aim = min(max(receding + self._settings.catch_up * gap, 0.0), robot.max_speed)
+            speed = min(aim, max(speed, 0.3) + 1.5 * robot.max_acceleration * step)
+            travelled[index] = along = along + speed * step
+        self._wants_to_move = travelled[-1] > 0.3
+        self._detour = (lengths[-1] - straight) * min(max(distance - wanted, 0), 1)
+
+        def on_route(at: Array) -> list[Array]:
+            return [np.interp(at, lengths, route[:, 0]), np.interp(at, lengths, route[:, 1])]
+
+        times = np.minimum(np.arange(1, STEPS + 1) * step, 1.2)
+        look = goal[:, None] + velocity[:, None] * times
+        urge = np.full(STEPS, min(travelled[-1], 1.0))
+        return np.column_stack([*on_route(travelled), *on_route(travelled + _LOOK_AHEAD), *look, urge])
+
+    def _reason(self, situation: Situation, twist: Twist, hidden_for: float) -> str:
+        if situation.track.state != "tracking":
+            return "searching" if hidden_for > _SEARCHING_AFTER else "occluded"
+        if twist.v > 0:
+            return "following"
+        if self._wants_to_move and situation.target.distance > situation.band.far:
+            return "blocked"
+        return "too close" if situation.target.distance < situation.band.near else "in band"

@@ -1,0 +1,84 @@
+"""The cheapest way across the terrain: short, away from obstacles, and over known floor."""
+
+import heapq
+import math
+
+import numpy as np
+
+from followsim.controllers.mppi.terrain import CELL, Terrain
+from followsim.core.geometry import Array
+from followsim.core.jit import inlined, kernel
+
+_COARSE = 2
+_COMFORT = 0.4
+"""Beyond the robot's radius, the room past which an obstacle costs nothing."""
+_IMPASSABLE, _CRAMPED, _UNKNOWN = 60.0, 2.5, 2.0
+
+
+def plan_route(terrain: Terrain, start: Array, goal: Array, radius: float) -> Array:
+    """(N, 2) corners from `start` to `goal`. There always is one, if only through an obstacle."""
+    room = terrain.clearance[::_COARSE, ::_COARSE] - radius
+    costs = 1 + _CRAMPED * np.maximum(1 - room / _COMFORT, 0) ** 2
+    costs += _UNKNOWN * terrain.doubt[::_COARSE, ::_COARSE] + np.float32(_IMPASSABLE) * (room < 0.08)
+    ends = (terrain.cells([start, goal]) / _COARSE).clip(1, len(costs) - 2)
+    corners = _straighten(costs, _search(costs, ends)) * (_COARSE * CELL) + terrain.corner
+    corners[0], corners[-1] = start, goal
+    return corners
+
+
+@kernel
+def _search(costs: Array, ends: Array) -> Array:
+    """A* over eight neighbours, from the goal back to the start; returns the cells passed."""
+    side = len(costs)
+    start = round(ends[0, 0]) * side + round(ends[0, 1])
+    goal = round(ends[1, 0]) * side + round(ends[1, 1])
+    spent, onward = np.full(side * side, np.inf), np.full(side * side, -1)
+    spent[goal] = 0.0
+    frontier = [(0.0, goal)]
+    closed = np.zeros(side * side, np.bool_)
+    while not closed[start]:
+        cell = heapq.heappop(frontier)[1]
+        if closed[cell]:
+            continue
+        closed[cell] = True
+        row, column = cell // side, cell % side
+        for i in range(max(row - 1, 0), min(row + 2, side)):
+            for j in range(max(column - 1, 0), min(column + 2, side)):
+                total = spent[cell] + costs[i, j] * (1.0 if i == row or j == column else 1.414)
+                if total < spent[i * side + j] and not closed[i * side + j]:
+                    spent[i * side + j], onward[i * side + j] = total, cell
+                    remaining = math.sqrt((i - ends[0, 0]) ** 2 + (j - ends[0, 1]) ** 2)
+                    heapq.heappush(frontier, (total + remaining, i * side + j))
+    path = np.empty((side * side, 2))
+    count, cell = 0, start
+    while cell >= 0 or count < 2:
+        path[count, 0], path[count, 1] = max(cell, 0) // side, max(cell, 0) % side
+        count, cell = count + 1, onward[max(cell, 0)]
+    return path[:count]
+
+
+@inlined
+def _line_cost(costs: Array, path: Array, first: int, last: int) -> float:
+    dx, dy = path[last, 0] - path[first, 0], path[last, 1] - path[first, 1]
+    steps, total = int(max(abs(dx), abs(dy), 1)), 0.0
+    for step in range(1, steps + 1):
+        total += costs[round(path[first, 0] + dx * step / steps), round(path[first, 1] + dy * step / steps)]
+    return total * math.sqrt(dx * dx + dy * dy) / steps
+
+
+@kernel
+def _straighten(costs: Array, path: Array) -> Array:
+    """Replace the grid's staircases with straight lines, wherever that costs no more."""
+    corners = np.empty_like(path)
+    first = count = np.int64(0)
+    while True:
+        corners[count, 0], corners[count, 1] = path[first, 0], path[first, 1]
+        count += 1
+        if first == len(path) - 1:
+            return corners[:count]
+        furthest, walked = first + 1, 0.0
+        for last in range(first + 1, len(path)):
+            walked += _line_cost(costs, path, last - 1, last)
+            if _line_cost(costs, path, first, last) <= 1.03 * walked:
+                furthest = last
+        first = furthest
