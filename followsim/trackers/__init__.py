@@ -38,7 +38,6 @@ TRACKERS = Table(
         ),
         "gated_eco": Option(
             settings.EcoSettings(
-                use_colour_names=False,
                 use_ulbp=True,
                 use_mask=True,
                 use_par_gate=True,
@@ -61,6 +60,7 @@ TRACKERS = Table(
             settings.KcfSettings(
                 features="grey",
                 cell_px=1,
+                fast_fft=False,
                 padding=1.0,
                 label_sigma=1 / 16,
                 kernel_sigma=0.2,

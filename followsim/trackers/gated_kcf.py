@@ -1,14 +1,15 @@
 """KCF with an occlusion gate, a gated fDSST scale filter and Kalman prediction (Du et al.).
 
 The paper states the flow and the thresholds. The formula of T, the warm-up, the Kalman noise and
-the freezing of the scale filter are reconstructed.
+the freezing of the scale filter are reconstructed. FHOG is taken from the colour image and peaks
+are whole cells: of the four such choices, that one reproduces the published scores.
 """
 
 from followsim.core.geometry import Array
 from followsim.trackers.base import BoxTracker, Verdict
 from followsim.trackers.blocks.confidence import History, apce, spread
 from followsim.trackers.blocks.correlator import kernel_correlator
-from followsim.trackers.blocks.features import grey_fhog
+from followsim.trackers.blocks.fhog import fhog
 from followsim.trackers.blocks.motion import Motion
 from followsim.trackers.blocks.scale import ScaleFilter
 from followsim.trackers.settings import GatedKcfSettings
@@ -17,7 +18,7 @@ from followsim.trackers.settings import GatedKcfSettings
 class GatedKcf(BoxTracker[GatedKcfSettings]):
     def start(self, image: Array) -> None:
         settings = self.settings
-        self._position = kernel_correlator(settings, self.target, grey_fhog)
+        self._position = kernel_correlator(settings, self.target, fhog)
         self._position.learn(image, self.centre)
         self._size_filter = ScaleFilter(settings.scale, self.target)
         self._size_filter.learn(image, self.centre, self.scale)

@@ -99,8 +99,8 @@ class Lct(BoxTracker[LctSettings]):
     def _learn(self, image: Array, confident: bool) -> None:
         for context in self._contexts:
             context.learn(image, self.centre, self._window_scale)
-        self._size_filter.learn(image, self.centre, self.scale)
         if confident:
+            self._size_filter.learn(image, self.centre, self.scale)
             self._memory.learn(image, self.centre, self._window_scale)
             if self.settings.use_detector:
                 self._detector.learn(image, self.centre, self._window_scale)

@@ -76,6 +76,8 @@ class WindowSettings(TrackerSettings):
     """Learning rate. Raise it to adapt, and to drift, faster."""
     subpixel: bool = False
     """Refine the peak between cells."""
+    fast_fft: bool = True
+    """Round the window, by up to a tenth, to sides that transform quickly."""
     full_resolution_px: Resolution = 100
     """From this sqrt(w h) on, the target is halved, and held to 0.7 of it at most."""
 
@@ -94,7 +96,6 @@ class KcfSettings(KernelSettings):
 
 
 class GatedKcfSettings(KernelSettings):
-    subpixel: bool = True
     use_occlusion_gate: bool = True
     apce_ratio: NonNegative = 0.293
     """Occluded needs APCE under this share of its mean. Raise it to flag sooner."""
@@ -145,7 +146,7 @@ class DetectorSettings(Settings):
     """The SVM that finds a missing target. Lengths are pixels of its own coarse picture."""
 
     template_area_px: Annotated[float, Field(ge=16, le=1024)] = 144
-    search: Annotated[float, Field(ge=1, le=5)] = 1.2
+    search: Annotated[float, Field(ge=1, le=5)] = 2.0
     """The region searched and learned from, as a multiple of the motion window."""
     max_search_px: Annotated[int, Field(ge=32, le=1024)] = 160
     """The search grows no wider than this, which bounds its cost."""
@@ -168,7 +169,7 @@ class LctSettings(KernelSettings):
     padding: Padding = 1.8
     kernel_sigma: Sigma = 1.0
     eta: Share = 0.01
-    rescale_windows: bool = False
+    rescale_windows: bool = True
     """Let the position filters follow the target's size, which the original does not."""
     learn_above: Share = 0.38
     """The memory filter and the detector learn only above this confidence."""
@@ -204,14 +205,14 @@ class SupportSettings(KernelSettings):
 
 
 class LogPolarSettings(Settings):
-    radius: Annotated[float, Field(ge=0.2, le=3)] = 0.75
+    radius: Annotated[float, Field(ge=0.2, le=3)] = 1.2
     """The outermost ring, as a share of sqrt(w h)."""
-    radius_ratio: Annotated[float, Field(ge=2, le=64)] = 8.0
+    radius_ratio: Annotated[float, Field(ge=2, le=64)] = 4.0
     """Of the outermost ring to the innermost."""
     label_sigma: Sigma = 1.5
     """In cells."""
     eta: Share = 0.015
-    max_step: StepLimit = 0.1
+    max_step: StepLimit = 0.02
     """The largest relative change of size in a frame."""
 
 
@@ -253,8 +254,8 @@ class EcoSettings(TrackerSettings):
     min_sample_px: Annotated[int, Field(ge=48, le=400)] = 150
     max_sample_px: Annotated[int, Field(ge=48, le=400)] = 200
     fhog: EcoBlock = EcoBlock()
-    use_colour_names: bool = True
     colour_names: EcoBlock = EcoBlock(cell_px=4, channels=3)
+    use_colour_names: bool = True
     label_sigma: Sigma = 1 / 16
     eta: Annotated[float, Field(gt=0, lt=1)] = 0.009
     memory_size: Annotated[int, Field(ge=2, le=200)] = 30
@@ -277,7 +278,7 @@ class EcoSettings(TrackerSettings):
     mask_sigma: Sigma = 1.0
     """Of the Gaussian laid over training samples, in target sizes."""
     use_par_gate: bool = False
-    par_ratio: NonNegative = 0.5
+    par_ratio: NonNegative = 0.35
     """The target is occluded while PAR is under this share of its mean."""
     warm_up: NonNegative = 0.67
     use_kalman: bool = False

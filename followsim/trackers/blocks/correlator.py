@@ -62,7 +62,7 @@ def padded_window(settings: WindowSettings, target: Size, size: Size | None = No
     """The window of `size`, or else of the padding in `settings`, at the resolution they ask."""
     size = size or times(target, 1 + settings.padding)
     return Window.covering(
-        size, settings.cell_px, halving_step(target, settings.full_resolution_px)
+        size, settings.cell_px, halving_step(target, settings.full_resolution_px), settings.fast_fft
     )
 
 

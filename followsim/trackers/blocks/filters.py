@@ -114,4 +114,5 @@ class SupportFilter(KernelFilter):
         return weights
 
     def respond(self, sample: Array) -> Array:
-        return super().respond(sample) + self._bias
+        """The SVM's score, shifted so that its negative margin is 0 and its positive one 1."""
+        return (super().respond(sample) + (self._bias + 1)) / 2

@@ -84,10 +84,10 @@ class Window:
     """Frame pixels per model pixel, at scale 1."""
 
     @classmethod
-    def covering(cls, size: Size, cell: int, step: float) -> "Window":
-        """The grid nearest to `size` whose sides are fast FFT lengths."""
+    def covering(cls, size: Size, cell: int, step: float, fast: bool = True) -> "Window":
+        """The grid that fills `size`; if `fast`, the nearest whose sides suit the FFT."""
         wanted = (min(side / step, _LONGEST_SIDE_PX) / cell for side in size)
-        columns, rows = (_nearest_fast_length(cells) for cells in wanted)
+        columns, rows = (_nearest_fast_length(cells) if fast else max(int(cells), 4) for cells in wanted)
         return cls(columns, rows, cell, step)
 
     @property
