@@ -1,5 +1,6 @@
 """Processes of our own, each joined to its parent by a socket."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -14,7 +15,9 @@ def spawn(module: str, kind: socket.SocketKind) -> tuple[subprocess.Popen[bytes]
     ours, theirs = socket.socketpair(socket.AF_UNIX, kind)
     with theirs:
         command = [sys.executable, "-m", module]
-        return subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True), ours
+        env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        child = subprocess.Popen(command, stdin=theirs.fileno(), env=env, start_new_session=True)
+    return child, ours
 
 
 def reap(process: subprocess.Popen[bytes], patience: float) -> None:

@@ -33,17 +33,19 @@ class BaseState(NamedTuple):
     echoes: tuple[Echo, ...] = ()
 
 
-class Base(Protocol):
+class Wheels(Protocol):
+    def drive(self, twist: Twist) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Base(Wheels, Protocol):
     """Each call returns within a fraction of a second, or raises `DriverFault`."""
 
     name: str
     """The port or topic, for messages."""
 
     def read(self) -> BaseState: ...
-
-    def drive(self, twist: Twist) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class CameraSource(Protocol):
@@ -80,6 +82,13 @@ def open_base(settings: LiveSettings, robot: RobotSpec) -> Base:
     """Take sole hold of the base."""
     target = _BASES.get(settings.base, "ros.base:RosBase")
     return resolve_name(f"followsim.drivers.{target}")(settings, robot)
+
+
+def open_reserve(settings: LiveSettings) -> Wheels | None:
+    """A second way to stop a ROS base. It would take a second to connect when it was needed."""
+    if settings.base in _BASES:
+        return None
+    return resolve_name("followsim.drivers.ros.base:RosCommands")(settings, "reserve")
 
 
 def open_camera(settings: LiveSettings, sensor: SensorSpec, mount: Mount) -> CameraSource:

@@ -6,13 +6,15 @@ import numpy as np
 from followsim.core.geometry import Array
 
 MILLIMETRE = 0.001
+_FARTHEST = 100.0
 
 
 def metres(depth: Array, unit: float) -> Array:
-    """float32 metres, with 0 for whatever is negative, infinite or not a number."""
-    ranges = np.multiply(depth, unit, dtype=np.float32)
-    ranges[~((ranges > 0) & (ranges < np.inf))] = 0
-    return ranges
+    """float32 metres, with 0 for whatever is negative, absurdly far or not a number."""
+    ranges = np.multiply(depth, unit, dtype=np.float32, order="C")
+    cv2.patchNaNs(ranges, 0)
+    cv2.threshold(ranges, 0, 0, cv2.THRESH_TOZERO, ranges)
+    return cv2.threshold(ranges, _FARTHEST, 0, cv2.THRESH_TOZERO_INV, ranges)[1]
 
 
 def jpeg(rgb: Array, quality: int) -> bytes:

@@ -17,6 +17,7 @@ from followsim.drivers.ros import messages
 from followsim.drivers.ros.node import Node, open_node
 from followsim.drivers.settings import LiveSettings, SimSettings
 from followsim.drivers.timing import Pacer
+from followsim.experiments.terminal import print_result
 from followsim.experiments.trial import TrialSettings, run_trial
 from followsim.follower import Decision
 
@@ -36,7 +37,7 @@ class RemoteFollower:
         self._odometry = node.advertise(topics.odometry, messages.ODOMETRY)
         self._box = node.advertise(TARGET_BOX, messages.REGION)
         self._command: tuple[float, Twist] | None = None
-        kind = messages.TWIST_STAMPED if settings.stamped else messages.TWIST
+        kind = messages.command_type(settings.stamped)
         node.subscribe(topics.command, kind, self._on_command)
 
     def reset(self, robot_spec: RobotSpec, band: Band, seed: int) -> None:
@@ -93,4 +94,4 @@ def run(settings: TrialSettings, folder: Path) -> int:
     )
     with closing(open_node(version, "simulator")) as node:
         result = run_trial(simulated, folder, RemoteFollower(node, ros, settings.sensor.rate_hz))
-    return int(result["status"] != "ok")
+    return print_result(result, folder)

@@ -40,7 +40,7 @@ class DashGo:
         self._encoders = Encoders(robot)
         self._volts: float | None = None
         self._echoes: tuple[Echo, ...] = ()
-        self._slow_read = -math.inf
+        self._slow_read, self._confused = -math.inf, False
         timeouts = {"timeout": _REPLY_TIMEOUT, "write_timeout": _REPLY_TIMEOUT}
         try:
             self._port = serial.Serial(self.name, BAUD, exclusive=True, **timeouts)
@@ -49,16 +49,18 @@ class DashGo:
         try:
             with self._talking():
                 self.protocol, self._wire = self._greet(settings.protocol)
-                self._has_button = _fitted(self._wire.button)
-                self._has_battery = _fitted(self._wire.battery_volts)
+                self._has_button = self._fitted(self._wire.button)
+                self._has_battery = self._fitted(self._wire.battery_volts)
             with self._talking("; if it has no sonar, set driver.sonar=false"):
-                self.has_sonar = settings.sonar and _fitted(self._wire.sonar_cm)
+                self.has_sonar = settings.sonar and self._fitted(self._wire.sonar_cm)
         except BaseException:
             self.close()
             raise
 
     def read(self) -> BaseState:
         with self._talking():
+            if self._confused:  # A late reply must not be taken for the next one.
+                self._drain()
             pressed = self._has_button and self._wire.button()
             if time.monotonic() - self._slow_read >= _SLOW_PERIOD:
                 self._slow_read = time.monotonic()
@@ -97,25 +99,31 @@ class DashGo:
             "switch the base on, and check driver.port and driver.protocol"
         )
 
+    def _fitted(self, request: Callable[[], object], tries: int = 3) -> bool:
+        try:
+            request()
+        except Refused:
+            return False
+        except BadReply:
+            if tries == 1:
+                raise
+            self._drain()
+            return self._fitted(request, tries - 1)
+        return True
+
     def _drain(self) -> None:
         self._port.read(4096)
+        self._confused = False
 
     @contextmanager
     def _talking(self, hint: str = "") -> Iterator[None]:
         try:
             yield
         except BadReply as error:
+            self._confused = True
             raise DriverFault(f"{self.name}: {error}{hint}") from None
         except (OSError, termios.error) as error:
             raise DriverFault(f"{self.name}: the port failed; is it unplugged? ({error})") from None
-
-
-def _fitted(request: Callable[[], object]) -> bool:
-    try:
-        request()
-    except Refused:
-        return False
-    return True
 
 
 def _echoes(ranges_cm: list[int]) -> tuple[Echo, ...]:

@@ -44,6 +44,7 @@ class StandInBinding:
         self._lens = sensor.lens
         self._size = (1920, 1080) if sensor.grid == "colour" else (512, 424)
         self._listener: Callable[[Any, RawFrame], None] | None = None
+        self._big = np.full((1082, 1920), np.inf, np.float32)
         self.registration = self
         self.unfreed: set[RawFrame] = set()
         """Like the real binding, it keeps what `apply` makes until that is disposed of."""
@@ -94,9 +95,8 @@ class StandInBinding:
         """The simulator has registered the depth already, so this only lays it out."""
         made = [RawFrame(depth.pixels, depth.format), RawFrame(rgb.pixels, rgb.format)]
         if with_big_depth:
-            big = np.empty((1082, 1920), np.float32)
-            big[0] = big[-1] = np.inf
-            small = np.where(depth.pixels > 0, depth.pixels, np.float32(np.inf))
+            big, small = self._big, depth.pixels.copy()
+            small[small == 0] = np.inf
             cv2.resize(small, (1920, 1080), big[1:-1], interpolation=cv2.INTER_NEAREST)
             made.append(RawFrame(big, depth.format))
         self.registered = rgb.source

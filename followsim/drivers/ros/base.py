@@ -18,17 +18,35 @@ from followsim.drivers.settings import LiveSettings, Topics
 _BUTTON_TYPES = [f"std_msgs/msg/{name}" for name in ("Bool", "Int16", "Int32", "Int8", "UInt8")]
 
 
+class RosCommands:
+    """A node that publishes on the command topic."""
+
+    def __init__(self, settings: LiveSettings, role: str) -> None:
+        self._settings, self.node = settings, open_node(settings.base, role)
+        kind = messages.command_type(settings.stamped)
+        self._publish = self.node.advertise(settings.topics.command, kind)
+
+    def drive(self, twist: Twist) -> None:
+        fields = messages.twist_fields(twist)
+        if self._settings.stamped:
+            header = messages.header(self.node.now(), self._settings.base_frame)
+            fields = header | {"twist": fields}
+        self._publish(fields)
+
+    def close(self) -> None:
+        self.node.close()
+
+
 class RosBase:
     def __init__(self, settings: LiveSettings, robot: RobotSpec) -> None:
-        topics, self._settings = settings.topics, settings
+        topics = settings.topics
         self.name = topics.command
-        self._pressed = self._down = False
+        self._has_button = self._pressed = self._down = False
         self._heard = threading.Event()
         with ExitStack() as held:
-            self._node = node = held.enter_context(closing(open_node(settings.base, "supervisor")))
+            self._commands = held.enter_context(closing(RosCommands(settings, "supervisor")))
+            self._node = node = self._commands.node
             held.enter_context(_lock(node.network, topics.command))
-            kind = messages.TWIST_STAMPED if settings.stamped else messages.TWIST
-            self._publish = node.advertise(topics.command, kind)
             wanted = {topics.odometry: [messages.ODOMETRY]}
             if topics.emergency != Topics().emergency:  # One that the user named has to be there.
                 wanted[topics.emergency] = _BUTTON_TYPES
@@ -36,10 +54,13 @@ class RosBase:
             node.subscribe(topics.odometry, messages.ODOMETRY, self._on_odometry)
             if not self._heard.wait(settings.connect_timeout):
                 raise DriverFault(f"{topics.odometry}: no odometry arrives")
-            button = node.published().get(topics.emergency, "")
-            self._has_button = button in _BUTTON_TYPES
-            if self._has_button:
-                node.subscribe(topics.emergency, button, self._on_button)
+            leaving = threading.Event()
+            finder = threading.Thread(
+                target=self._find_button, args=(topics.emergency, leaving), daemon=True
+            )
+            finder.start()
+            held.callback(finder.join, 1)
+            held.callback(leaving.set)
             self._held = held.pop_all()
 
     def read(self) -> BaseState:
@@ -49,15 +70,18 @@ class RosBase:
         return self._state._replace(blocked=blocked, has_button=self._has_button)
 
     def drive(self, twist: Twist) -> None:
-        fields = messages.twist_fields(twist)
-        if self._settings.stamped:
-            fields = messages.header(self._node.now(), self._settings.base_frame) | {
-                "twist": fields
-            }
-        self._publish(fields)
+        self._commands.drive(twist)
 
     def close(self) -> None:
         self._held.close()
+
+    def _find_button(self, topic: str, leaving: threading.Event) -> None:
+        """Its type differs between bases, and its node may start, or be discovered, late."""
+        while (kind := self._node.published().get(topic, "")) not in _BUTTON_TYPES:
+            if leaving.wait(0.5):
+                return
+        self._node.subscribe(topic, kind, self._on_button)
+        self._has_button = True
 
     def _on_odometry(self, message: Any) -> None:
         stamp, odometry = messages.stamp_of(message), messages.read_odometry(message)

@@ -36,6 +36,10 @@ _COLOUR = {
 _DEPTH = {"16UC1": ("u2", MILLIMETRE), "mono16": ("u2", MILLIMETRE), "32FC1": ("f4", 1)}
 
 
+def command_type(stamped: bool) -> str:
+    return TWIST_STAMPED if stamped else TWIST
+
+
 def stamp_of(message: Any) -> float:
     stamp = message.header.stamp
     return stamp.to_sec() if hasattr(stamp, "to_sec") else stamp.sec + stamp.nanosec / 1e9

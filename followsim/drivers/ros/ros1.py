@@ -1,7 +1,9 @@
 """A `Node` on rospy."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+from xmlrpc.client import ServerProxy
 
 from followsim.core.errors import DriverFault
 from followsim.drivers.devices import require
@@ -34,9 +36,13 @@ class RosNode:
         return {topic: kind.replace("/", "/msg/") for topic, kind in topics}
 
     def listeners(self, topic: str) -> set[str]:
-        if topic not in dict(self._master.getSystemState()[1]):
-            return set()
-        return {dict(self._master.getTopicTypes()).get(topic, "*").replace("/", "/msg/")}
+        """Each node is asked, since the master remembers the publishers' type, and dead nodes."""
+        kinds = set()
+        for name in dict(self._master.getSystemState()[1]).get(topic, ()):
+            with suppress(OSError, KeyError), ServerProxy(self._master.lookupNode(name)) as node:
+                answer: Any = node.getSubscriptions(self._master.caller_id)
+                kinds.add(dict(answer[2])[topic].replace("/", "/msg/"))
+        return kinds
 
     def parameter(self, name: str) -> Any:
         keys = (key for key in self._master.getParamNames() if key.endswith(f"/{name}"))

@@ -19,7 +19,10 @@ class RosNode:
         self._context.init(args=[])
         self.network = f"domain {self._context.get_domain_id()}"
         self._node = rclpy.create_node(
-            f"{name}_{os.getpid()}", context=self._context, start_parameter_services=False
+            f"{name}_{os.getpid()}",
+            context=self._context,
+            start_parameter_services=False,
+            enable_rosout=False,
         )
         self._executor = require("rclpy.executors").SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)

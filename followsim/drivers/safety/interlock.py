@@ -111,10 +111,13 @@ class Interlock:
 
     def _hazard(self, now: float) -> str | None:
         drive = self._drive
+        fresh = now - drive.captured <= FRAME_TIMEOUT
+        # A hung follower's last frame grows stale too, but that is not the camera's fault.
+        patience = COMMAND_TIMEOUT if fresh else COMMAND_TIMEOUT / 2
         rules = (
             ("odometry silent", now - self.base.stamp <= ODOMETRY_TIMEOUT),
-            ("follower silent", now - drive.at <= COMMAND_TIMEOUT),
-            ("stale frame", now - drive.captured <= FRAME_TIMEOUT),
+            ("follower silent", now - drive.at <= patience),
+            ("stale frame", fresh),
             ("bad command", all(map(math.isfinite, drive.twist))),
             ("choose a person", self.chosen),
             ("page silent", self._page is None or now - self._heard <= PAGE_TIMEOUT),

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 from followsim.core.errors import DriverFault
 from followsim.core.geometry import Twist
-from followsim.drivers.devices import Base, BaseState, open_base
+from followsim.drivers.devices import Base, BaseState, Wheels, open_base
 from followsim.drivers.safety.channel import KIND, Channel, Status
 from followsim.drivers.safety.interlock import Interlock
 
@@ -81,7 +81,7 @@ class Supervision:
             raise fault
 
 
-def halt(base: Base) -> None:
+def halt(base: Wheels) -> None:
     """Command zero several times over, since any one message may be lost."""
     for _ in range(3):
         with suppress(DriverFault):

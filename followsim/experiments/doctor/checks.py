@@ -45,7 +45,7 @@ def check_base(settings: LiveSettings, robot: RobotSpec) -> Iterator[Finding]:
             yield Finding("ok", "port", f"{base.name} opens, and no other run holds it")
             yield Finding("ok", "protocol", base.protocol)
             yield Finding("ok", "sonar", "fed to the guard" if base.has_sonar else "not used")
-        age, end = 0.0, time.monotonic() + _WATCH / 3
+        age, end = 0.0, time.monotonic() + _WATCH / 2
         while time.monotonic() < end:
             time.sleep(0.03)
             state = base.read()
@@ -68,11 +68,13 @@ def check_commands(settings: LiveSettings) -> Iterator[Finding]:
     if settings.base not in ("ros1", "ros2"):
         return
     topic = settings.topics.command
-    kind = messages.TWIST_STAMPED if settings.stamped else messages.TWIST
+    kind = messages.command_type(settings.stamped)
     with closing(open_node(settings.base, "doctor")) as node:
+        deadline = time.monotonic() + settings.connect_timeout
+        while not (heard := node.listeners(topic)) and time.monotonic() < deadline:
+            time.sleep(0.1)
         time.sleep(_WATCH)  # ROS 2 finds the other nodes one by one.
-        heard, published = node.listeners(topic), node.published()
-        cap = node.parameter("speed_lim_v")
+        published, cap = node.published(), node.parameter("speed_lim_v")
     if heard:
         fact = f"{topic} is read as {', '.join(sorted(heard))}"
         remedy = f"set driver.stamped={str(not settings.stamped).lower()}"

@@ -1,0 +1,121 @@
+"""What every driver promises. The real ones meet the simulator over their own transports."""
+
+import math
+import sys
+from contextlib import ExitStack, closing, contextmanager
+
+import numpy as np
+import pytest
+
+from followsim import Command, Twist, make_controller, make_tracker
+from followsim.console.selection import clicked_box
+from followsim.core.interfaces import Choice
+from followsim.core.situation import Band
+from followsim.drivers import DRIVERS
+from followsim.drivers.live import LiveDriver
+from followsim.drivers.rehearsal.stage import Stage
+from followsim.experiments.trial import TrialSettings, run_trial
+from followsim.follower import Follower
+from followsim.robot import Robot
+from tests.drivers.commands import await_line, followsim
+
+SLOW_WALK = {"target": {"speed": 0.1}, "occluders": []}
+RIG = TrialSettings.of(scenario=SLOW_WALK).rig
+
+
+@contextmanager
+def opened(name, folder):
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        settings = {"speed_cap": 0.4}
+        if name == "replay":
+            run_trial(
+                TrialSettings.of(scenario={"duration": 0.5}, controller="hold", record=True), folder
+            )
+            settings["bag"] = str(folder / "recording")
+        elif name == "dashgo":
+            stage = stack.enter_context(closing(Stage(RIG, 0, "binary")))
+            patch.setitem(sys.modules, "freenect2", stage.binding)
+            settings["port"] = stage.port
+            stage.go()
+        elif name.startswith("ros"):
+            words = (f"driver={name}", "scenario.target.speed=0.1", f"out={folder}")
+            await_line(stack.enter_context(followsim("serve", *words)), "the trial starts")
+        yield stack.enter_context(closing(DRIVERS.build(name, RIG, **settings)))
+
+
+def check_readings(driver, first):
+    """A second of standing still."""
+    readings = [first]
+    while len(readings) < 30 and not readings[-1].done:
+        readings.append(driver.step(Twist()))
+    assert len(readings) > 10
+    assert driver.robot.max_speed == 0.4
+    assert driver.course.band == Band(1.7, 2.7)
+    for reading in readings:
+        frame, camera = reading.frame, reading.frame.camera
+        assert (frame.rgb.shape, frame.rgb.dtype) == ((540, 960, 3), np.uint8)
+        assert (frame.depth.shape, frame.depth.dtype) == ((540, 960), np.float32)
+        assert np.isfinite(frame.depth).all() and frame.depth.min() == 0
+        assert (camera.fx, camera.cx, camera.cy) == pytest.approx((540.685, 479.5, 269.5))
+        assert frame.stamp <= reading.time and frame.depth_stamp <= reading.time
+        assert frame.odometry.pose == pytest.approx((0, 0, 0), abs=0.01)
+    chest = first.frame.depth[150:200, 465:495]
+    assert np.median(chest[chest > 0]) == pytest.approx(2.4, abs=0.45)
+    times = [reading.time for reading in readings]
+    assert times == sorted(times) and times[0] < 0.5
+    assert len({id(reading.frame.rgb) for reading in readings}) > 3
+
+
+def check_turning(driver, robot, step):
+    """Turn right until the person is well to the left, then let the follower steer."""
+    follower = Follower(make_tracker("gated_kcf"), make_controller("pid"))
+    follower.reset(driver.robot, Band(), 0)
+    frame = step.reading.frame
+    follower.decide(step.reading, step.scan, Choice(frame, clicked_box(frame, (0.5, 0.3))))
+
+    def drive(until, command=None):
+        nonlocal step
+        for _ in range(600):
+            decision = follower.decide(step.reading, step.scan, None)
+            if until(step.reading.odometry.pose.yaw):
+                return decision
+            if isinstance(driver, LiveDriver):
+                driver.supervisor.tracking()
+                if step.reading.halt:
+                    driver.arm()
+            step = robot.step(command or decision.command)
+        raise AssertionError(f"the robot did not turn: {step.applied}")
+
+    turned = drive(lambda yaw: yaw < -0.3, Command(Twist(0, -0.4), "test"))
+    assert turned.track.box.centre[0] < 400
+    assert turned.command.twist.w > 0
+    before = step.reading.truth
+    back = drive(lambda yaw: yaw > -0.1)
+    assert abs(back.track.box.centre[0] - 480) < abs(turned.track.box.centre[0] - 480) - 40
+    if before:
+        assert before.bearing > 0.2
+        assert math.sin(step.reading.truth.pose.yaw - before.pose.yaw) > 0.1
+
+
+def check_contract(name, folder):
+    with opened(name, folder) as driver:
+        robot = Robot(driver)
+        step = robot.reset(0)
+        assert bool(step.reading.halt) == isinstance(driver, LiveDriver)
+        check_readings(driver, step.reading)
+        if name != "replay":
+            check_turning(driver, robot, step)
+        driver.close()  # And once more on the way out.
+
+
+@pytest.mark.parametrize("name", ["sim", "replay", "rehearsal", "dashgo"])
+def test_contract(name, tmp_path):
+    check_contract(name, tmp_path)
+
+
+def test_contract_over_ros(ros, tmp_path):
+    check_contract(ros, tmp_path)
+
+
+def test_every_driver_is_covered():
+    assert set(DRIVERS) == {"sim", "replay", "rehearsal", "dashgo", "ros1", "ros2"}
