@@ -2,6 +2,7 @@
 
 from followsim.core.settings import Option, Table
 from followsim.trackers import settings
+from followsim.trackers.person.settings import PersonSettings
 
 _KCF = "followsim.trackers.kcf:Kcf"
 _DSST = "followsim.trackers.dsst:Dsst"
@@ -12,6 +13,12 @@ _OPENCV = "followsim.trackers.opencv:OpenCvTracker"
 TRACKERS = Table(
     "tracker",
     {
+        "person": Option(
+            PersonSettings(),
+            "finds everyone in depth, and knows the target by motion, looks and build",
+            "followsim.trackers.person.tracker:PersonTracker",
+            uses_depth=True,
+        ),
         "gated_kcf": Option(
             settings.GatedKcfSettings(),
             "KCF with APCE and T occlusion gates, a gated scale filter and Kalman prediction",
