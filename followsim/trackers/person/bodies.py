@@ -25,6 +25,8 @@ _FADING = 0.2
 _IN_FRONT = 0.15
 _LOOK_BEYOND = 4
 """Samples past a body's edge in which to look for what covers it; depth has a shadow there."""
+_PARALLAX = 4
+"""Samples by which the edge of registered depth moves with range."""
 _SIDE_BAND = 0.15
 """Share of the image's width at each side that may have colour but never depth."""
 _CHEST_HEIGHTS = (0.95, 1.4)
@@ -220,7 +222,7 @@ def _cuts(
         if first < 0:
             continue
         filled += 1
-        left, right = first <= left_edge + 1, last >= right_edge - 1
+        left, right = first <= left_edge + _PARALLAX, last >= right_edge - _PARALLAX
         front = min(cloud[i, first, 3], cloud[i, last, 3]) - _IN_FRONT
         for k in range(1, _LOOK_BEYOND + 1):
             j = max(first - k, 0)
@@ -233,6 +235,8 @@ def _cuts(
                 under = cloud[min(i + k, rows - 1), (first + last) // 2]
                 below |= 0 < under[3] < front and under[2] > 0.15
         cut_left, cut_right = cut_left + left, cut_right + right
+        # A shoulder whose head is covered from the side passes for a head.
+        above |= (left or right) and filled <= 2
     return cut_left / filled, cut_right / filled, above, below, filled
 
 

@@ -138,12 +138,20 @@ class Chase:
         self, sighting: Sighting, view: View, time: float, dt: float
     ) -> tuple[Box, float, TrackState]:
         unseen = self._unseen = self._unseen or Whereabouts(self._place, self._velocity, self._seen)
-        unseen.advance(dt, view, sighting.open_to)
-        for body in sighting.bodies:
-            near = body.share < _IN_FULL and math.dist(body.place, unseen.place) < _SAME_PERSON
-            if near and self._identity.clothes(body.look) > 0:
-                unseen.glimpse(body.place, dt)
+        suspect = self._identity.suspect
+        glimpse = suspect.place if suspect else self._glimpse(sighting.bodies, unseen.place)
+        unseen.advance(dt, view, sighting.open_to, glimpse)
         lost = time - self._seen > self._settings.lost_after
-        if not lost:
-            self._place = unseen.place
+        if suspect or not lost:
+            self._place = suspect.place if suspect else unseen.place
         return view.box(self._place, self._stature), 0.0, "lost" if lost else "occluded"
+
+    def _glimpse(self, bodies: list[Body], expected: Point) -> Point | None:
+        """The place of a scrap, such as a leg seen past someone else, that may be the target's."""
+        whole = [body.place for body in bodies if body.upright and body.share > _IN_FULL]
+        for body in bodies:
+            apart = all(math.dist(body.place, other) > _SAME_PERSON for other in whole)
+            near = math.dist(body.place, expected) < _SAME_PERSON
+            if near and apart and self._identity.portrait.gallery.likeness(body.look).clothes > -1:
+                return body.place
+        return None

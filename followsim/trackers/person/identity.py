@@ -112,26 +112,19 @@ class Identity:
         self._settings = settings
         self.portrait = Portrait()
         self.trace: Trace | None = None
+        self.suspect: Trace | None = None
+        """While the target is unseen, whoever is more likely than not to be it."""
         self.confidence = 1.0
         self._strangers: list[Portrait] = []
         self._cases: dict[Trace, _Case] = {}
         self._clothes_worth = math.inf
         self._doubted = self._seen = 0.0
 
-    def clothes(self, look: Array) -> float:
-        """How much more like the target's these clothes are than like anyone else's."""
-        own = self.portrait.gallery.likeness(look).clothes
-        if own <= 0:
-            return own
-        return own - max([0, *(s.gallery.likeness(look).clothes - 2 for s in self._strangers)])
-
-    def is_stranger(self, trace: Trace) -> bool:
-        return trace in self._cases and self._cases[trace].stranger is not None
-
     def update(
         self, traces: list[Trace], unseen: Whereabouts | None, time: float, dt: float
     ) -> None:
         self._cases = {t: self._cases.get(t) or self._open(t, unseen, time) for t in traces}
+        self.suspect = None
         if self.trace not in self._cases:
             self.trace = None
         seen = [trace for trace in traces if trace.seen == time and trace is not self.trace]
@@ -193,6 +186,7 @@ class Identity:
         if not ranked:
             return
         case = self._cases[ranked[0]]
+        self.suspect = ranked[0] if case.odds > 0 else None
         runner_up = self._cases[ranked[1]].odds if len(ranked) > 1 else -math.inf
         if case.odds < self._settings.lock_odds or case.odds - runner_up < 1:
             case.since = math.inf

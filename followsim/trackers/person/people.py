@@ -24,6 +24,8 @@ _GATE, _GATE_GROWTH, _NEW_GATE_GROWTH = 0.33, 1.0, 2.5
 _FORBIDDEN = 1e3
 _UNLIKE = -4.0
 _LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
+_MISTAKEN_TOP = 0.15
+"""A top this much higher than the stature shows that what was measured was no head."""
 _CROWDED = 0.6
 _WALKED = 0.7
 _SURE = 0.15
@@ -86,11 +88,14 @@ class Trace:
     def _describe(self, body: Body, dt: float) -> None:
         self.body = body
         # A sliver is mostly arm, so a full view soon outweighs it.
-        weight = dt * max(body.share, 0.05) ** 2
-        blend(self.look, self._look_weights, body.look, weight, math.exp(-dt / _LOOK_MEMORY))
+        weight = dt * max(body.share, 0.05) ** 3
+        fading = math.exp(-dt / _LOOK_MEMORY)
+        blend(self.look, self._look_weights, body.look, weight, fading)
         self.watched += weight
         self.human = min(max(self.human + dt * body.human, -1.0), 1.0)
         if not math.isnan(body.top):
+            if body.top > self.stature + _MISTAKEN_TOP:
+                self.measured, self.human = 0.0, max(self.human, 0.0)
             self.measured += weight
             rate = weight / min(self.measured, _BUILD_MEMORY)
             self.stature = (

@@ -17,7 +17,7 @@ _START_SIGMAS = (0.08, 0.12)
 """Of place and velocity."""
 _VEER, _HASTEN = 0.45, 0.12
 """Spread of heading (rad) and of speed (m/s) after one second."""
-_WHIMS_PER_SECOND = 0.2
+_WHIMS_PER_SECOND = 0.15
 """How often someone takes a new heading and pace altogether."""
 _TOP_SPEED = 2.0
 _UNNOTICED_FOR = 0.08
@@ -28,7 +28,10 @@ _KERNEL, _KERNEL_GROWTH = 0.3, 0.1
 _SURPRISE = 0.15
 """Share of the belief kept for anywhere that the target could have reached."""
 _LARGEST_AREA = 40.0
-_GLIMPSE_SIGMA = 0.25
+_FAINTLY = 0.12
+"""Exposure of someone half covered, or beyond the range of depth."""
+_GLIMPSE_SIGMA, _GLIMPSED_IN = 0.22, 0.06
+_MODE_WIDTH = 0.8
 _GUESSES = 48
 
 
@@ -53,7 +56,8 @@ class Whereabouts:
         self._pace = min(max(math.hypot(*velocity), 0.6), _TOP_SPEED)
         self._weights = np.full(_PARTICLES, 1 / _PARTICLES)
 
-    def advance(self, dt: float, view: View, open_to: Array | None) -> None:
+    def advance(self, dt: float, view: View, open_to: Array, suspect: Point | None) -> None:
+        """`suspect` is where something shows that may well be the target."""
         rng, dt = self._rng, min(dt, 1.0)
         self._age += dt
         noise = rng.standard_normal((2, _PARTICLES)) * math.sqrt(dt)
@@ -62,17 +66,17 @@ class Whereabouts:
         paces, headings = rng.random((2, len(whims)))
         self._velocities[whims] = 1.3 * self._pace * paces * np.exp(1j * math.tau * headings)
         self._places += dt * self._velocities
-        if open_to is not None:
-            self._reweigh(
-                np.exp(-dt / _UNNOTICED_FOR * self._exposure(self._places, view, open_to))
-            )
-        middle = complex(self._weights @ self._places)
+        log_likelihoods = -dt / _UNNOTICED_FOR * self._exposure(self._places, view, open_to)
+        if suspect is not None:
+            squared = np.abs(self._places - complex(*suspect)) ** 2 / _GLIMPSE_SIGMA**2
+            near = np.exp(-squared / 2)
+            log_likelihoods = (1 - near) * log_likelihoods + near * dt / _GLIMPSED_IN
+        self._reweigh(np.exp(log_likelihoods))
+        # The mean of two hiding places is neither, so the estimate climbs towards the heavier.
+        squared = np.abs(self._places - complex(*self.place)) ** 2
+        pull = self._weights / (1 + squared / _MODE_WIDTH**2) ** 1.5
+        middle = complex(pull @ self._places / pull.sum())
         self.place = middle.real, middle.imag
-
-    def glimpse(self, place: Point, dt: float) -> None:
-        """Part of the target seems to show at `place`."""
-        squared = np.abs(self._places - complex(*place)) ** 2 / _GLIMPSE_SIGMA**2
-        self._reweigh((np.exp(-squared / 2) + 0.05) ** min(dt / _UNNOTICED_FOR, 1))
 
     def expect(self, place: Point, time: float) -> Expectation:
         unseen = time - self.since
@@ -101,7 +105,7 @@ class Whereabouts:
 
     @staticmethod
     def _exposure(places: Array, view: View, open_to: Array) -> Array:
-        """For each particle, the share of a body there that the camera would see."""
+        """For each particle, how surely someone there would be noticed: 1 in plain view of depth."""
         camera, pose = view
         local = (places - complex(pose.x, pose.y)) * np.exp(-1j * pose.yaw)
         ahead = local.real - camera.mount.forward
@@ -109,7 +113,8 @@ class Whereabouts:
         columns = (sides * (len(open_to) / camera.width) + 1).astype(int)
         seen_to = np.concatenate(([0], open_to, [0])).take(columns, mode="clip")
         exposed = (camera.min_range + _BEHIND < ahead) & (ahead < seen_to + _BEHIND)
-        return 0.5 * exposed[0] + 0.5 * exposed[1]
+        in_the_open = (seen_to > camera.max_range - 0.5).all(0)
+        return np.maximum(exposed.all(0), _FAINTLY * (exposed.any(0) | in_the_open))
 
     def _reweigh(self, likelihoods: Array) -> None:
         weights = self._weights * likelihoods
