@@ -11,16 +11,16 @@ class SimDriver:
     def __init__(self, settings: DriverSettings, rig: Rig) -> None:
         self.robot = rig.robot.capped(settings.speed_cap)
         self.course = Course()
-        self._simulation = Simulation(rig.scenario, rig.robot, rig.sensor)
+        self.simulation = Simulation(rig.scenario, rig.robot, rig.sensor)
 
     def reset(self, seed: int) -> Reading:
-        reading = self._simulation.reset(seed)
-        self.course = self._simulation.course
+        reading = self.simulation.reset(seed)
+        self.course = self.simulation.course
         return reading
 
     def step(self, twist: Twist) -> Reading:
         turning = twist.w * self.robot.track / 2
-        return self._simulation.step(twist.v - turning, twist.v + turning)
+        return self.simulation.step(twist.v - turning, twist.v + turning)
 
     def close(self) -> None:
-        self._simulation.close()
+        self.simulation.close()
