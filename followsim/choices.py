@@ -44,7 +44,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
         with path.open("rb") as file:
-            data = yaml.safe_load(file)
+            data = yaml.load(file, yaml.CSafeLoader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     if not isinstance(data, dict):
@@ -89,8 +89,6 @@ def check_course(scenario: Scenario, robot: RobotSpec) -> None:
 def open_driver(pick: Pick, rig: Rig, guard: GuardSettings) -> Driver:
     name, changes = split("driver", pick)
     settings = DRIVERS.settings(name, **changes)
-    if settings.simulated:
-        check_course(rig.scenario, rig.robot)
-    elif settings.real_time and not guard.enabled:
+    if settings.real_time and not settings.simulated and not guard.enabled:
         raise InputError(f"guard.enabled=false is for simulation only, not for driver={name}")
     return DRIVERS.build(name, rig, **changes)

@@ -16,7 +16,7 @@ from followsim.core.reading import HIDDEN_BELOW, Truth
 from followsim.core.settings import parse
 from followsim.core.situation import Band, Command
 from followsim.core.specs import ROBOTS, SENSORS
-from followsim.drivers import Rig
+from followsim.drivers import DRIVERS, Rig
 from followsim.guard import GuardSettings
 from followsim.robot import Robot, Step
 from followsim.scoring import StepLog, measure
@@ -64,6 +64,8 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
             choices.pick_spec(SENSORS, sensor),
         )
         rig = Rig(base, camera, choices.pick_scenario(scenario))
+        if DRIVERS.settings(choices.split("driver", driver)[0]).simulated:
+            choices.check_course(rig.scenario, base)
         guard_settings = parse(GuardSettings, guard or {}, "guard")
         self.robot = Robot(choices.open_driver(driver, rig, guard_settings), guard_settings)
         self.render_mode = render_mode

@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from followsim import choices
 from followsim.conf import words as grammar
-from followsim.conf.library import DATA_GROUPS, GROUPS, TABLES, Library, packaged
+from followsim.conf.library import DATA_GROUPS, GROUPS, Library, packaged
 from followsim.conf.words import Setting
 from followsim.core.errors import InputError
 from followsim.core.settings import Settings, parse
@@ -93,12 +93,10 @@ def _store_option(library: Library, group: str, name: str) -> None:
     if group == "experiment":
         if own:
             store(name, choices.read_mapping(own), group, package="_global_")
-    elif group in DATA_GROUPS:
-        store(name, literal({"name": name}), group)
-    elif own:
+    elif own and group not in DATA_GROUPS:
         store(name, literal(library.part(group, name)), group)
     else:
-        store(name, {"name": name, **TABLES[group][name].defaults.model_dump(mode="json")}, group)
+        store(name, literal({"name": name}), group)
 
 
 class Request:

@@ -1,18 +1,16 @@
 """`followsim list`: the options of each group."""
 
-from pathlib import Path
-
-from followsim.choices import DEFAULTS
+from followsim.choices import DEFAULTS, read_mapping
 from followsim.conf.library import GROUPS, PRESETS, TABLES, Library, packaged
 from followsim.core.errors import InputError
-from followsim.sim.catalog import load_scenario
+from followsim.sim.catalog import ASSETS
 
 
 def _summary(group: str, name: str) -> str:
     if group in TABLES:
         return TABLES[group][name].summary
     if group == "scenario":
-        return load_scenario(name).description
+        return read_mapping(ASSETS / "scenarios" / f"{name}.yaml")["description"]
     return PRESETS[name].read_text(encoding="utf-8").splitlines()[1].removeprefix("# ")
 
 
@@ -32,7 +30,7 @@ def listing(library: Library, only: str | None) -> str:
             mark = "*" if DEFAULTS.get(group) == name else " "
             details = _settings(group, name) if only else ""
             lines.append(f"  {mark} {name:<16} {_summary(group, name)}{details}")
-        lines += [f"    {name:<16} {Path(path)}" for name, path in library.files[group].items()]
+        lines += [f"    {name:<16} {path}" for name, path in library.files[group].items()]
         lines.append("")
     hint = "" if only else " `followsim list tracker` shows each tracker's settings, and so on."
     return "\n".join(lines) + f"\n* is the default.{hint}"

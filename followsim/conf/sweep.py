@@ -21,6 +21,7 @@ from followsim.conf.library import DATA_GROUPS, GROUPS, Library
 from followsim.core.errors import FollowsimError, InputError
 from followsim.experiments import launch
 from followsim.experiments.launch import Planned
+from followsim.experiments.settings import PART_TABLES
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _LOGS = ".launcher"
@@ -94,6 +95,11 @@ def run_sweeper(request: Request, out: Path) -> Any:
             overrides.append(request.hydra_word(grammar.expand(word)[0]))
         elif key != "out":
             overrides.append(word if key in GROUPS else f"++{word.lstrip('+')}")
+    # Hydra applies a preset's own `params`, and only to keys that it knows.
+    for table in PART_TABLES:
+        for name, option in table.items():
+            node = {"name": name, **option.defaults.model_dump(mode="json")}
+            ConfigStore.instance().store(name, node, table.kind)
     os.environ.update(_ONE_THREAD)
     hydra = GlobalHydra.instance().hydra
     assert hydra is not None

@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from followsim.choices import check_course
 from followsim.core.errors import InputError
 from followsim.experiments import results
 from followsim.experiments.files import write_json
@@ -33,9 +32,7 @@ class Planned:
 
 
 def plan(settings: TrialSettings, overrides: Sequence[str]) -> Planned:
-    """Check a trial, and name its folder. A run that cannot be repeated always gets a new one."""
-    if settings.driver_settings.simulated:
-        check_course(settings.scenario, settings.robot)
+    """Name a trial's folder. A run that cannot be repeated always gets a new one."""
     config = settings.config()
     identity = identify(config)
     names = [config[kind]["name"] for kind in ("scenario", "tracker", "controller")]

@@ -45,7 +45,10 @@ class TrialSettings(Settings):
         for table in PART_TABLES:
             name, changes = choices.split(table.kind, picks.get(table.kind))
             values[table.kind] = parts.checked(table, {"name": name, **changes})
-        return parse(cls, values, "settings")
+        settings = parse(cls, values, "settings")
+        if settings.driver_settings.simulated:
+            choices.check_course(settings.scenario, settings.robot)
+        return settings
 
     @property
     def rig(self) -> Rig:
