@@ -8,7 +8,7 @@ gates; the small window's size, the growth rate and the histograms' bins are rec
 from followsim.core.geometry import Array, Box, Point
 from followsim.trackers.base import FRAME_PERIOD, BoxTracker, Verdict
 from followsim.trackers.blocks.colour import hue_match, hue_signature
-from followsim.trackers.blocks.correlator import Correlator, kernel_correlator, padded_window
+from followsim.trackers.blocks.correlator import Correlator, Peak, kernel_correlator, padded_window
 from followsim.trackers.blocks.detector import Detector
 from followsim.trackers.blocks.features import grey_fhog, stacked, with_colour
 from followsim.trackers.blocks.patch import Size, halving_step, has_colour, times
@@ -61,7 +61,7 @@ class Lct(BoxTracker[LctSettings]):
             context.locate(image, self.centre, self._window_scale) for context in self._contexts
         ]
         self.move_to(max(peaks, key=lambda peak: peak.value).centre)
-        confidence = self._recall(image, self.centre)
+        confidence = self._recall(image, self.centre).value
         if settings.use_detector and confidence < settings.redetect_below:
             self._missing_s += dt
             confidence = self._redetect(image, confidence)
@@ -71,8 +71,8 @@ class Lct(BoxTracker[LctSettings]):
         self._learn(image, confident=confidence > settings.learn_above)
         return Verdict(confidence)
 
-    def _recall(self, image: Array, centre: Point) -> float:
-        return self._memory.locate(image, centre, self._window_scale).value
+    def _recall(self, image: Array, centre: Point) -> Peak:
+        return self._memory.locate(image, centre, self._window_scale)
 
     def _redetect(self, image: Array, confidence: float) -> float:
         """Move to the detector's candidate if it is better; return the confidence then."""
@@ -84,11 +84,12 @@ class Lct(BoxTracker[LctSettings]):
         if found is None:
             return confidence
         recalled = self._recall(image, found)
-        if recalled <= settings.accept_ratio * confidence or not self._same_hues(image, found):
+        better = recalled.value > settings.accept_ratio * confidence
+        if not better or not self._same_hues(image, found):
             return confidence
-        self.move_to(found)
+        self.move_to(recalled.centre)  # The detector's own grid is coarse.
         self._missing_s = 0.0
-        return recalled
+        return recalled.value
 
     def _same_hues(self, image: Array, centre: Point) -> bool:
         if self._hues is None:

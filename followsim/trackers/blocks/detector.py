@@ -107,7 +107,7 @@ def _slide(features: Array, weights: Array, scores: Array) -> None:
 def _descend(
     features: Array, examples: Array, limit: float, duals: Array, weights: Array, bias: Array
 ) -> None:
-    """One pass of dual coordinate descent. From zero duals and no limit, it is passive-aggressive."""
+    """A pass of dual coordinate descent; with zero duals and no limit, a passive-aggressive one."""
     length = np.uint64(weights.shape[1])
     for n in range(len(examples)):
         y, start, sign = examples[n, 0], np.uint64(examples[n, 1] * _CHANNELS), examples[n, 2]

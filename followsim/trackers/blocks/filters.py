@@ -1,4 +1,4 @@
-"""Correlation filters. Each learns from, and responds to, half spectra of (channels, rows, columns).
+"""Correlation filters, which take half spectra of (channels, rows, columns) features.
 
 The first sample initialises a filter; later ones are blended in at the rate `eta`.
 """

@@ -87,7 +87,9 @@ class Window:
     def covering(cls, size: Size, cell: int, step: float, fast: bool = True) -> "Window":
         """The grid that fills `size`; if `fast`, the nearest whose sides suit the FFT."""
         wanted = (min(side / step, _LONGEST_SIDE_PX) / cell for side in size)
-        columns, rows = (_nearest_fast_length(cells) if fast else max(int(cells), 4) for cells in wanted)
+        columns, rows = (
+            _nearest_fast_length(cells) if fast else max(int(cells), 4) for cells in wanted
+        )
         return cls(columns, rows, cell, step)
 
     @property

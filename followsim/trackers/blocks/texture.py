@@ -36,7 +36,7 @@ def intensity_histograms(patch: Array, cell: int) -> Array:
 
 @cache
 def _uniform_bins() -> Array:
-    """A bin for each of the 58 codes with at most two circular transitions, and one for the rest."""
+    """A bin for each of the 58 codes with at most two circular transitions; one for the rest."""
     uniform = np.array(
         [(code ^ (code >> 1 | (code & 1) << 7)).bit_count() <= 2 for code in range(256)]
     )
