@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple, Protocol
 
-from followsim.core.geometry import Twist
+from followsim.core.geometry import Point, Twist
 from followsim.core.interfaces import Choice, Controller, Tracker
 from followsim.core.reading import Reading
-from followsim.core.situation import Band, Command, Scan, Situation, Target
+from followsim.core.situation import Band, Command, Scan, Situation, Source, Target
 from followsim.core.specs import RobotSpec
 from followsim.core.track import Track
 from followsim.perception.ranging import locate
@@ -53,9 +53,10 @@ class Follower:
 
     def _target(self, reading: Reading, track: Track) -> Target:
         if track.position is None:
-            position, source = locate(reading.frame, track.box)
-        else:
-            position, source = track.position, "tracker"
+            return self._relative(reading, *locate(reading.frame, track.box))
+        return self._relative(reading, track.position, "tracker")
+
+    def _relative(self, reading: Reading, position: Point, source: Source) -> Target:
         ahead, left = reading.odometry.pose.to_base(position)
         ahead -= self._robot_spec.mount.forward
         return Target(position, math.hypot(ahead, left), math.atan2(left, ahead), source)

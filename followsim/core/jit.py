@@ -22,10 +22,10 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
 
 
-def inlined(function: F) -> F:
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that allocates nothing, compiled into the kernels that call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
-    return cast(F, numba.njit(**options)(function))
+    return numba.njit(**options)(function)
 
 
 class _Announcer(event.Listener):

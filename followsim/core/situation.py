@@ -7,6 +7,9 @@ from followsim.core.frame import Camera
 from followsim.core.geometry import Array, Odometry, Point, Pose, Twist
 from followsim.core.track import Bystander, Track
 
+Source = Literal["tracker", "depth", "box_size"]
+"""What a position rests on: the tracker's own, depth in its box, or only the box's size."""
+
 
 class Band(NamedTuple):
     """The distances from the camera between which the target is to be kept."""
@@ -45,7 +48,7 @@ class Target:
     """On the floor, from the camera now."""
     bearing: float
     """From the robot's heading now, positive to the left."""
-    source: Literal["tracker", "depth", "box_size"]
+    source: Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ _ACROSS = 160
 
 
 def pixel_to_base(camera: Camera, tilt: float = 0.0) -> Array:
-    """3x4 matrix from (x z, y z, z, 1) to the base, for a camera `tilt` further down than believed."""
+    """3x4 matrix from (x z, y z, z, 1) to the base, with the camera `tilt` further down."""
     inverse = [
         [1 / camera.fx, 0, -camera.cx / camera.fx],
         [0, 1 / camera.fy, -camera.cy / camera.fy],

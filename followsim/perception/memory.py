@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from followsim.core.geometry import Array
-from followsim.core.jit import kernel
+from followsim.core.jit import inlined, kernel
 from followsim.perception.floor import FLOOR_MARGIN, FLOOR_MARGIN_PER_METRE
 
 CELL = 0.05
@@ -90,23 +90,28 @@ def _insert(
 
 
 @kernel
-def _visibly_empty(cloud: Array, row: float, column: float, z: float, ranges: Array) -> int:
-    """1 if the camera would have seen something there, -1 if it is covered, 0 if it cannot tell."""
+def _visibly_empty(cloud: Array, row: float, column: float, z: float, ranges: Array) -> bool:
+    """Whether the camera would have seen something at that sample and depth."""
     rows, columns = cloud.shape[:2]
     if not (1 <= row < rows - 2 and 1 <= column < columns - 2 and z < ranges[1] - 0.1):
-        return 0
+        return False
     beyond = False
     for i in range(int(row), int(row) + 2):
         for j in range(int(column), int(column) + 2):
             if 0 < cloud[i, j, 3] < z - 2 * CELL:
-                return -1
+                return False
             beyond |= cloud[i, j, 3] > z + 2 * CELL
     if z > ranges[0] + CELL:
-        return 1
+        return True
     # Too near to measure: only seeing something further away in that direction clears it.
     for i in range(max(int(row), 0), rows):
         beyond |= cloud[i, int(column), 3] > z + 2 * CELL and cloud[i, int(column), 2] < 0.2
-    return int(beyond)
+    return beyond
+
+
+@inlined
+def _dot(matrix: Array, row: int, x: float, y: float, z: float) -> float:
+    return matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z + matrix[row, 3]
 
 
 @kernel
@@ -129,27 +134,13 @@ def _forget(
             ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
             # A tall thing is looked for at the camera's own height, where it is always in view.
             up = min(cells[n, _TOP], ranges[2])
-            u = (
-                to_sample[0, 0] * ahead
-                + to_sample[0, 1] * left
-                + to_sample[0, 2] * up
-                + to_sample[0, 3]
-            )
-            v = (
-                to_sample[1, 0] * ahead
-                + to_sample[1, 1] * left
-                + to_sample[1, 2] * up
-                + to_sample[1, 3]
-            )
-            z = (
-                to_sample[2, 0] * ahead
-                + to_sample[2, 1] * left
-                + to_sample[2, 2] * up
-                + to_sample[2, 3]
-            )
+            u, v = _dot(to_sample, 0, ahead, left, up), _dot(to_sample, 1, ahead, left, up)
+            z = _dot(to_sample, 2, ahead, left, up)
             measured = abs(left) < ranges[3] * z
-            empty = _visibly_empty(cloud, v / z, u / z, z, ranges) if measured else 0
-            if cells[n, _HITS] < 3 or (empty > 0 and (cells[n, _MAY_WALK] or unseen > _MISSED)):
+            # A body that the picture's bottom edge cut off is looked for just above that edge.
+            row = v / z - 3 * (cells[n, _MAY_WALK] and up > _TALL - 0.2)
+            empty = measured and _visibly_empty(cloud, row, u / z, z, ranges)
+            if cells[n, _HITS] < 3 or (empty and (cells[n, _MAY_WALK] or unseen > _MISSED)):
                 keep = False
             elif cells[n, _MAY_WALK] and cells[n, _LAST] - cells[n, _FIRST] < _SETTLED:
                 keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)

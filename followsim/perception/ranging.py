@@ -1,11 +1,10 @@
 """How far away the person in a box is."""
 
-from typing import Literal
-
 import numpy as np
 
 from followsim.core.frame import Camera, Frame
 from followsim.core.geometry import Array, Box, Point, Pose
+from followsim.core.situation import Source
 from followsim.perception.cloud import pixel_to_base
 
 SURFACE_TO_AXIS = 0.1
@@ -44,7 +43,7 @@ def depth_from_size(box: Box, camera: Camera) -> float:
     return min(by_height, _BREADTH * camera.fx / max(box.w, 1)) if cropped else by_height
 
 
-def locate(frame: Frame, box: Box) -> tuple[Point, Literal["depth", "box_size"]]:
+def locate(frame: Frame, box: Box) -> tuple[Point, Source]:
     """The body axis of the person in the box, in the odometry frame, and what it rests on."""
     camera = frame.camera
     assert camera is not None

@@ -123,7 +123,7 @@ class SimulatedCamera:
         rgb, depth = np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.float32)
         left, top = drawn.cx - lens.cx, round(lens.cy - drawn.cy)
         depth_model.colour_onto_depth(self._millimetres, picture.rgb, top, left, shift, rgb, depth)
-        extents = picture.extents + (-left, top, -left, top)
+        extents = picture.extents + np.tile((-left, top), 2)
         present = picture.extents[:, 2:3] > picture.extents[:, :1]
         return picture._replace(rgb=rgb, extents=extents * present), depth
 

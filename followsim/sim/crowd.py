@@ -9,12 +9,12 @@ from followsim.core.specs import RobotSpec
 from followsim.sim.cast import Role
 from followsim.sim.floorplan import CELL, room_at
 from followsim.sim.occluding import Occluding
-from followsim.sim.routes import TICK, timed_path
+from followsim.sim.routes import TICK, start_pose, timed_path
 from followsim.sim.steering import choose_velocities, move
 
 _LEASH = 0.8
 """Someone held up further than this from their path, plus the robot's radius, is waited for."""
-_STUCK, _YIELD = 0.6, 4.0
+_STUCK = 0.7
 _COMPASS = np.c_[np.cos(np.arange(8) * math.pi / 4), np.sin(np.arange(8) * math.pi / 4)]
 _TURN_RATE = 4.0
 _STEP_PER_CADENCE = 0.39
@@ -81,22 +81,23 @@ class Crowd:
         self.headings += np.minimum(np.maximum(6 * turn, -_TURN_RATE), _TURN_RATE) * eagerness * dt
         self.paces += (speeds - self.paces) * min(dt / 0.15, 1)
         self.phases += np.sqrt(self.paces / _STEP_PER_CADENCE) / 2 * dt
-        self._give_way(dt, held_up & ~yielding, speeds)
+        headway = (vx * behind[:, 0] + vy * behind[:, 1]) / (np.hypot(*behind.T) + 1e-9)
+        held_up[list(self._occluding)] = False
+        self._give_way(dt, held_up & ~yielding & (headway < 0.45 * self._speeds))
 
-    def _give_way(self, dt: float, held_up: Array, speeds: Array) -> None:
-        """A bystander who is stuck, as in a doorway, steps back and aside and tries again."""
-        self._stuck_for = (self._stuck_for + dt) * (held_up & (speeds < 0.25))
+    def _give_way(self, dt: float, stuck: Array) -> None:
+        """A bystander who makes no headway waits, out of the robot's way, and then tries again."""
+        self._stuck_for = (self._stuck_for + dt) * stuck
         self._yielding_for -= dt
         for index in np.flatnonzero(self._stuck_for[1:] > _STUCK) + 1:
             back = self._planned(self._clocks - 2.4 / self._speeds)[index]
-            spots = back + 0.9 * _COMPASS
-            from_robot = np.hypot(*(spots - self._places[-1]).T)
-            way = self._places[0] - self._places[-1]
-            off_line = np.abs((spots - self._places[-1]) @ (-way[1], way[0])) / np.hypot(*way)
-            merit = (
-                np.minimum(room_at(self._clearance, spots), 0.4) * 10 + off_line + 0.2 * from_robot
-            )
-            self._refuges[index], self._yielding_for[index] = spots[merit.argmax()], _YIELD
+            spots = np.vstack([self.places[index], back + 0.9 * _COMPASS])
+            walks = np.hypot(*(spots - self.places[index]).T)
+            robot = self._places[-1]
+            off_line = np.abs(start_pose(robot, self.places[0], 0).to_base(spots)[:, 1])
+            room = np.minimum(room_at(self._clearance, spots), 0.45)
+            best = np.argmax(10 * room + 2 * np.minimum(off_line, 0.7) - 0.2 * walks)
+            self._refuges[index], self._yielding_for[index] = spots[best], 1 + 1.4 * walks[best]
             self._stuck_for[index] = 0
 
     def _direct_occluders(self, time: float, dt: float, robot: Pose, wishes: Array) -> None:

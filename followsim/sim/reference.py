@@ -42,7 +42,7 @@ class ReferenceCamera:
     def draw(self, viewport: Viewport) -> tuple[Array, Array]:
         """Colour and OpenGL's depth buffer, from the viewport's present pose."""
         lens, view = viewport.lens, np.eye(4)
-        view[:3] = np.diag([1, -1, -1]) @ np.linalg.solve(viewport.intrinsics, viewport.matrix)
+        view[:3] = np.diag([1, -1, -1]) @ viewport.hall_to_optical
         # PyBullet samples each pixel at its bottom left corner.
         projection = np.zeros((4, 4))
         projection[0, [0, 2]] = 2 * lens.focal_px / lens.width, 1 - 2 * lens.cx / lens.width

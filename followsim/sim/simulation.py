@@ -24,7 +24,7 @@ from followsim.sim.solids import solids_of
 class Simulation:
     def __init__(self, scenario: Scenario, robot: RobotSpec, sensor: SensorSpec) -> None:
         check_scenario(scenario, robot)
-        self._scenario, self._robot, self._sensor = scenario, robot, sensor
+        self._scenario, self._robot, self.sensor = scenario, robot, sensor
         self._model = Camera.of(sensor, robot.mount)
         self._dt = 1 / sensor.rate_hz
         self._physics: Physics | None = None
@@ -49,12 +49,12 @@ class Simulation:
         self.crowd = Crowd(cast.roles, clearance_map(hall), robot, cast.robot_start)
         self._physics = Physics(solids, self.crowd.radii, robot, cast.robot_start, self._dt, wheels)
         self.scene = Scene(hall, [role.appearance for role in cast.roles], looks)
-        self.camera = SimulatedCamera(self._sensor, robot.mount, self.scene, noise)
+        self.camera = SimulatedCamera(self.sensor, robot.mount, self.scene, noise)
         outlines = tuple(solid.outline() for solid in solids if solid.blocks)
         self.course = Course(cast.duration, Band(*self._scenario.band), outlines)
         self._steps = 0
         # The camera was already running, so frames are on their way when the trial starts.
-        delay = math.ceil(self._sensor.latency / self._dt - 0.05)
+        delay = math.ceil(self.sensor.latency / self._dt - 0.05)
         self._in_flight = deque(self._capture(step * self._dt) for step in range(-delay, 0))
         return self._read()
 
@@ -91,5 +91,6 @@ class Simulation:
         ahead, left = float(local[0, 0]) - self._robot.mount.forward, float(local[0, 1])
         polar = (math.hypot(ahead, left), math.atan2(left, ahead))
         truth = Truth(view, physics.pose, physics.twist, people, *polar, gaps, physics.contact())
+        self.truth = truth
         over = time >= (self.course.duration or math.inf) - self._dt / 2
         return Reading(time, frame, physics.odometry, truth, done=over or truth.contact is not None)

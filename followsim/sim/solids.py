@@ -172,7 +172,8 @@ def _furniture(piece: Furniture) -> Iterator[Solid]:
     depth, width, height = piece.size or size
     pose = Pose(*piece.at, math.radians(piece.facing_deg))
     for shape, x, y, deep, wide, bottom, top, texture, own_colour in parts:
-        place = Pose(*pose.from_base((x * depth, y * width)).tolist(), pose.yaw)
+        east, north = pose.from_base((x * depth, y * width)).tolist()
+        place = Pose(east, north, pose.yaw)
         across = wide * width if shape == "box" else deep * depth
         extent = (deep * depth, across, bottom * height, top * height)
         yield Solid(

@@ -34,10 +34,11 @@ def _room(clearance: Array, cell: float, x: float, y: float) -> float:
 def _threat(dx: float, dy: float, vx: float, vy: float, apart: float) -> float:
     """How urgently a neighbour at (dx, dy), approached at (vx, vy), must be avoided."""
     closing, excess = dx * vx + dy * vy, dx * dx + dy * dy - apart * apart
+    if excess <= 0:  # Already too close: anything but drawing away is a threat.
+        distance = math.sqrt(dx * dx + dy * dy + 1e-9)
+        return 8.0 * max(closing / distance + 2.0 * (apart - distance), 0.0)
     if closing <= 0:
         return 0.0
-    if excess <= 0:
-        return 8.0 * closing / math.sqrt(dx * dx + dy * dy + 1e-9)
     discriminant = closing * closing - (vx * vx + vy * vy) * excess
     if discriminant <= 0:
         return 0.0

@@ -94,7 +94,13 @@ class MppiController:
                 self._whereabouts = Whereabouts(*self._goal(situation.time), self._rng)
             self._whereabouts.advance(elapsed, terrain, scan, situation.camera)
         goal, _ = self._goal(situation.time)
-        self._route = plan_route(terrain, np.array(pose[:2]), goal, self._robot.radius)
+        standing = np.reshape(
+            [o.position for o in situation.others if o.position not in moving], (-1, 2)
+        )
+        berth = self._robot.radius + _BODY + self._settings.personal_space
+        self._route = plan_route(
+            terrain, np.array(pose[:2]), goal, self._robot.radius, standing, berth
+        )
 
     def _drive(self, situation: Situation, elapsed: float, hidden_for: float) -> Twist:
         robot, settings, terrain = self._robot, self._settings, self._terrain
@@ -153,7 +159,9 @@ class MppiController:
         times = np.minimum(np.arange(1, STEPS + 1) * step, 1.2)
         look = goal[:, None] + velocity[:, None] * times
         urge = np.full(STEPS, min(travelled[-1], 1.0))
-        return np.column_stack([*on_route(travelled), *on_route(travelled + _LOOK_AHEAD), *look, urge])
+        return np.column_stack(
+            [*on_route(travelled), *on_route(travelled + _LOOK_AHEAD), *look, urge]
+        )
 
     def _reason(self, situation: Situation, twist: Twist, hidden_for: float) -> str:
         if situation.track.state != "tracking":

@@ -12,9 +12,9 @@ STEPS = 14
 _PERSON_RADIUS = 0.25
 _GUARD_REACH = 0.32
 """The guard stops the robot when this much of its path is not free, so plans avoid that too."""
-_HARD_ROOM, _SOFT_ROOM = 0.07, 0.3
+_HARD_ROOM, _SOFT_ROOM = 0.08, 0.4
 _ROUTE, _FACING, _OUT_OF_VIEW, _HEADING = 3.0, 0.5, 3.0, 0.6
-_CRASH, _CRAMPED, _UNKNOWN, _INTRUSION, _CROWDING, _EFFORT = 150.0, 2.0, 1.0, 12.0, 4.0, 0.6
+_CRASH, _CRAMPED, _UNKNOWN, _INTRUSION, _CROWDING, _EFFORT = 150.0, 9.0, 1.0, 12.0, 4.0, 0.6
 
 
 class Model(NamedTuple):
@@ -73,15 +73,23 @@ def score(
             cos, sin = math.cos(yaw), math.sin(yaw)
             x, y = x + v * dt * cos, y + v * dt * sin
 
-            cost += _ROUTE * math.sqrt((x - course[step, 0]) ** 2 + (y - course[step, 1]) ** 2 + 0.04)
+            cost += _ROUTE * math.sqrt(
+                (x - course[step, 0]) ** 2 + (y - course[step, 1]) ** 2 + 0.04
+            )
             dx, dy = course[step, 2] - x, course[step, 3] - y
-            cost += course[step, 6] * _HEADING * (1 - (dx * cos + dy * sin) / math.sqrt(dx * dx + dy * dy + 0.01))
+            cost += (
+                course[step, 6]
+                * _HEADING
+                * (1 - (dx * cos + dy * sin) / math.sqrt(dx * dx + dy * dy + 0.01))
+            )
             dx, dy = course[step, 4] - x, course[step, 5] - y
             distance = math.sqrt(dx * dx + dy * dy + 1e-6)
             # The chord stands in for the bearing's size, and is cheaper.
             aside = math.sqrt(max(2 - 2 * (dx * cos + dy * sin) / distance, 0.0))
             beyond = min(max(aside - model.half_view, 0.0), 0.3)
-            cost += model.view_weight * (_FACING * aside * min(aside, 0.5) * 2 + _OUT_OF_VIEW * beyond)
+            cost += model.view_weight * (
+                _FACING * aside * min(aside, 0.5) * 2 + _OUT_OF_VIEW * beyond
+            )
             cost += _CROWDING * max(model.nearest - distance, 0.0) * v
 
             u, t = x / model.cell, y / model.cell
@@ -97,6 +105,8 @@ def score(
                 dy = people[person, 1] + people[person, 3] * (step + 1) * dt - y
                 gap = math.sqrt(dx * dx + dy * dy) - model.radius - _PERSON_RADIUS
                 # People steer round a robot that stands still, so only moving near them costs.
-                cost += _INTRUSION * max(model.personal_space - gap, 0.0) * v * (1 - 0.6 * step / STEPS)
+                cost += (
+                    _INTRUSION * max(model.personal_space - gap, 0.0) * v * (1 - 0.6 * step / STEPS)
+                )
         costs[sample] = cost
     return costs

@@ -10,16 +10,26 @@ from followsim.core.geometry import Array
 from followsim.core.jit import inlined, kernel
 
 _COARSE = 2
-_COMFORT = 0.4
+_COMFORT = 0.5
 """Beyond the robot's radius, the room past which an obstacle costs nothing."""
-_IMPASSABLE, _CRAMPED, _UNKNOWN = 60.0, 2.5, 2.0
+_IMPASSABLE, _CRAMPED, _UNKNOWN, _PERSONAL = 60.0, 5.0, 2.0, 10.0
 
 
-def plan_route(terrain: Terrain, start: Array, goal: Array, radius: float) -> Array:
-    """(N, 2) corners from `start` to `goal`. There always is one, if only through an obstacle."""
+def plan_route(
+    terrain: Terrain, start: Array, goal: Array, radius: float, standing: Array, berth: float
+) -> Array:
+    """(N, 2) corners from `start` to `goal`. There always is one, if only through an obstacle.
+
+    It passes (M, 2) `standing` people at a distance of `berth`, where that is worth the detour.
+    """
     room = terrain.clearance[::_COARSE, ::_COARSE] - radius
     costs = 1 + _CRAMPED * np.maximum(1 - room / _COMFORT, 0) ** 2
-    costs += _UNKNOWN * terrain.doubt[::_COARSE, ::_COARSE] + np.float32(_IMPASSABLE) * (room < 0.08)
+    costs += _UNKNOWN * terrain.doubt[::_COARSE, ::_COARSE] + np.float32(_IMPASSABLE) * (
+        room < 0.08
+    )
+    ticks = np.arange(len(costs), dtype=np.float32) * (_COARSE * CELL)
+    for x, y in (standing - terrain.corner).tolist():
+        costs += _PERSONAL * np.maximum(1 - np.hypot(ticks[:, None] - x, ticks - y) / berth, 0)
     ends = (terrain.cells([start, goal]) / _COARSE).clip(1, len(costs) - 2)
     corners = _straighten(costs, _search(costs, ends)) * (_COARSE * CELL) + terrain.corner
     corners[0], corners[-1] = start, goal
@@ -62,7 +72,9 @@ def _line_cost(costs: Array, path: Array, first: int, last: int) -> float:
     dx, dy = path[last, 0] - path[first, 0], path[last, 1] - path[first, 1]
     steps, total = int(max(abs(dx), abs(dy), 1)), 0.0
     for step in range(1, steps + 1):
-        total += costs[round(path[first, 0] + dx * step / steps), round(path[first, 1] + dy * step / steps)]
+        total += costs[
+            round(path[first, 0] + dx * step / steps), round(path[first, 1] + dy * step / steps)
+        ]
     return total * math.sqrt(dx * dx + dy * dy) / steps
 
 
@@ -70,7 +82,7 @@ def _line_cost(costs: Array, path: Array, first: int, last: int) -> float:
 def _straighten(costs: Array, path: Array) -> Array:
     """Replace the grid's staircases with straight lines, wherever that costs no more."""
     corners = np.empty_like(path)
-    first = count = np.int64(0)
+    first = count = len(path) * 0  # Not a literal, or Numba would compile its helper twice.
     while True:
         corners[count, 0], corners[count, 1] = path[first, 0], path[first, 1]
         count += 1

@@ -36,7 +36,9 @@ class Sampler:
         )
 
     def improve(self, elapsed: float, score: Callable[[Array], Array]) -> Twist:
-        plan = np.array([np.interp(self._times + elapsed, self._times, row) for row in self._plan.T]).T
+        plan = np.array(
+            [np.interp(self._times + elapsed, self._times, row) for row in self._plan.T]
+        ).T
         noise = self._rng.standard_normal((len(self._spreads), _KNOTS, 2)) * self._spreads
         noise = self._spline @ noise
         commands = np.concatenate([plan[None], plan + noise, plan - noise, self._manoeuvres])

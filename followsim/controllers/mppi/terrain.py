@@ -24,9 +24,9 @@ class Terrain:
 
     def __init__(self, pose: Pose) -> None:
         self.corner = np.subtract(pose[:2], SIDE // 2 * CELL)
-        self._seen = np.zeros((SIDE, SIDE), np.uint8)
-        self.clearance = np.full((SIDE, SIDE), SIDE * CELL, np.float32)
-        self.doubt = np.ones((SIDE, SIDE), np.float32)
+        self._seen: Array = np.zeros((SIDE, SIDE), np.uint8)
+        self.clearance: Array = np.full((SIDE, SIDE), SIDE * CELL, np.float32)
+        self.doubt: Array = np.ones((SIDE, SIDE), np.float32)
         """From 0 to 1: how much of the robot's footprint there would be on unknown floor."""
 
     def cells(self, points: ArrayLike) -> Array:

@@ -1,4 +1,4 @@
-"""Where a target that cannot be seen may be: guesses that walk on, and die where the camera looks."""
+"""Where an unseen target may be: guesses that walk on, and die where the camera looks."""
 
 import math
 
@@ -44,7 +44,9 @@ class Whereabouts:
         self._headings += blocked * rng.normal(0, 0.9, _GUESSES)
         self._places += dt * velocities * ~blocked[:, None]
 
-        self._weights *= np.where(_in_view(self._places, scan, camera), math.exp(-dt / _NOTICED_IN), 1)
+        self._weights *= np.where(
+            _in_view(self._places, scan, camera), math.exp(-dt / _NOTICED_IN), 1
+        )
         self._weights /= self._weights.sum()
         # The likeliest group is followed; staying with the last one saves dithering between two.
         flat = self._places @ (1, 1j)

@@ -10,10 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+intrinsic: Any = extending.intrinsic
+"""Untyped: callers leave out an intrinsic's first parameter, which a type checker cannot know."""
 WIDTH = 8
 _I32 = ir.IntType(32)
 
@@ -127,7 +129,7 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, coun
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values, WIDTH), align=4)
+        return builder.load(_pointer(context, builder, array, values[0], values[1], WIDTH), align=4)
 
     return Lanes(array.dtype)(array, types.intp), generate
 
@@ -135,7 +137,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], _pointer(context, builder, array, *values[:2], WIDTH), align=4)
+        builder.store(
+            values[2], _pointer(context, builder, array, values[0], values[1], WIDTH), align=4
+        )
 
     return types.none(array, types.intp, Lanes(array.dtype)), generate
 

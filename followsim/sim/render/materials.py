@@ -10,7 +10,7 @@ import numpy as np
 from followsim.core.geometry import Array
 from followsim.sim.render.atlas import SIDE, Atlas, pack
 
-_ROW, _COLUMN = np.mgrid[:SIDE, :SIDE]
+_row, _column = np.mgrid[:SIDE, :SIDE]
 Rng = np.random.Generator
 
 
@@ -25,35 +25,35 @@ def mottle(rng: Rng, across: int, down: int | None = None) -> Array:
 
 def _tiles(rng: Rng, count: int = 4, joint: float = 0.66) -> Array:
     size = SIDE // count
-    shades = rng.normal(0.93, 0.025, (count, count))[_ROW // size, _COLUMN // size]
-    joints = (_ROW % size == 0) | (_COLUMN % size == 0)
+    shades = rng.normal(0.93, 0.025, (count, count))[_row // size, _column // size]
+    joints = (_row % size == 0) | (_column % size == 0)
     return np.where(joints, joint, shades) + 0.018 * mottle(rng, 16) + 0.015 * mottle(rng, 64)
 
 
 def _wood(rng: Rng) -> Array:
-    planks = rng.normal(0.88, 0.045, 8)[_ROW // 32]
-    return planks - 0.15 * (_ROW % 32 == 0) + 0.04 * mottle(rng, 4, 128)
+    planks = rng.normal(0.88, 0.045, 8)[_row // 32]
+    return planks - 0.15 * (_row % 32 == 0) + 0.04 * mottle(rng, 4, 128)
 
 
 def _ceiling(rng: Rng) -> Array:
-    lamp = (_ROW // 64 == 1) & (_COLUMN // 128 == 0)
+    lamp = (_row // 64 == 1) & (_column // 128 == 0)
     return np.where(lamp, 1.0, 0.62 * _tiles(rng, joint=0.72))
 
 
 def _window(rng: Rng) -> Array:
-    sky = np.array([0.72, 0.85, 1.0]) + (_ROW / SIDE * 0.2)[..., None]
-    skyline = _ROW > rng.integers(90, 190, 8)[_COLUMN // 32]
+    sky = np.array([0.72, 0.85, 1.0]) + (_row / SIDE * 0.2)[..., None]
+    skyline = _row > rng.integers(90, 190, 8)[_column // 32]
     view = np.where(skyline[..., None], (0.62, 0.66, 0.7), sky)
-    trees = _ROW > 205 + 14 * mottle(rng, 16)
+    trees = _row > 205 + 14 * mottle(rng, 16)
     view[trees] = np.outer(1 + 0.15 * mottle(rng, 64)[trees], (0.42, 0.58, 0.36))
-    view[(_COLUMN % 128 < 5) | (_ROW < 5) | (_ROW > SIDE - 6) | (abs(_ROW - 70) < 2)] = 0.2
+    view[(_column % 128 < 5) | (_row < 5) | (_row > SIDE - 6) | (abs(_row - 70) < 2)] = 0.2
     return view
 
 
 def _books(rng: Rng) -> Array:
-    spines = rng.uniform(0.15, 0.75, (4, 32, 3))[_ROW // 64, _COLUMN // 8]
-    spines[_ROW % 64 < rng.integers(10, 30, (4, 32))[_ROW // 64, _COLUMN // 8]] = 0.14
-    spines[(_ROW % 64 < 6) | (_COLUMN % 128 < 5)] = (0.55, 0.42, 0.28)
+    spines = rng.uniform(0.15, 0.75, (4, 32, 3))[_row // 64, _column // 8]
+    spines[_row % 64 < rng.integers(10, 30, (4, 32))[_row // 64, _column // 8]] = 0.14
+    spines[(_row % 64 < 6) | (_column % 128 < 5)] = (0.55, 0.42, 0.28)
     return spines
 
 
@@ -63,8 +63,8 @@ def _poster(rng: Rng) -> Array:
         x, y, size = rng.integers(25, (230, 150, 60)).tolist()
         cv2.circle(image, (x, y), size, rng.uniform(0.1, 0.85, 3).tolist(), -1)
         cv2.rectangle(image, (y, x // 2), (y + size, 165), rng.uniform(0.1, 0.85, 3).tolist(), -1)
-    image[(_ROW > 200) & (_ROW % 16 < 6) & (abs(_COLUMN - 128) < 100) & (mottle(rng, 32) < 1)] = 0.2
-    image[(abs(_ROW - 127.5) > 121) | (abs(_COLUMN - 127.5) > 121)] = 0.16
+    image[(_row > 200) & (_row % 16 < 6) & (abs(_column - 128) < 100) & (mottle(rng, 32) < 1)] = 0.2
+    image[(abs(_row - 127.5) > 121) | (abs(_column - 127.5) > 121)] = 0.16
     return image
 
 

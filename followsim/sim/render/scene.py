@@ -46,7 +46,7 @@ class Viewport:
 
     def place(self, hall_to_optical: Array) -> None:
         """Take a pose, as a 3x4 matrix."""
-        self.matrix = self.intrinsics @ hall_to_optical
+        self.hall_to_optical, self.matrix = hall_to_optical, self.intrinsics @ hall_to_optical
         self._frustum = self._planes @ hall_to_optical
         self._frustum[4, 3] += self._far
 

@@ -131,6 +131,8 @@ def _locate(planes: Array, left: int, end: int, y: int, texture: int, rows: Arra
 def _filter(texels: Array, rows: Array, gains: Array, width: int, pixels: Array) -> None:
     """Fetch, filter and light a whole row, into RGBX integers."""
     size, lights = rows.shape[1], rows[4].view(float32)
+    for x in range(width, size):
+        rows[0, x] = rows[1, x] = 0  # The last lanes may overhang the row, and must fetch safely.
     # Fetching in a loop of its own lets the processor overlap many cache misses.
     for x in range(0, width, WIDTH):
         for line in range(2):

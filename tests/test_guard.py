@@ -1,0 +1,148 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from followsim import Command, Frame, Odometry, Pose, RobotSpec, Twist
+from followsim.core.reading import Echo, Reading
+from followsim.core.situation import Scan
+from followsim.core.specs import SENSORS
+from followsim.drivers import DRIVERS, Rig
+from followsim.guard import Guard, GuardSettings, free_path
+from followsim.robot import Robot
+from tests.sim.stage import SMALL, exact, scenario
+
+SPEC, DT = RobotSpec(), 1 / 30
+OPEN = Scan(Pose(), np.zeros(1), np.full(1, np.inf), np.zeros(1), np.zeros((0, 2)))
+AHEAD = Command(Twist(0.8, 0), "go")
+GONE = {"route": exact([11.5, 6], [28, 6]), "lead": 9.5, "speed": 0.8}
+"""A target beyond the camera's range, so that only the hall is in the way."""
+
+
+def reading(time, colour_age=0.0, depth_age=0.0, **more):
+    frame = Frame(
+        np.zeros((2, 2, 3), np.uint8), stamp=time - colour_age, depth_stamp=time - depth_age
+    )
+    return Reading(time, frame, Odometry(), **more)
+
+
+def cruising():
+    guard = Guard(GuardSettings(), SPEC)
+    for step in range(45):
+        applied, _ = guard.check(AHEAD, reading(step * DT), OPEN)
+    assert applied == AHEAD
+    return guard
+
+
+@given(st.lists(st.tuples(st.floats(-9, 9), st.floats(-9, 9)), max_size=60))
+def test_no_sequence_of_commands_breaks_the_limits(twists):
+    guard, last = Guard(GuardSettings(), SPEC), Twist()
+    for step, twist in enumerate(twists):
+        (now, _), _ = guard.check(Command(Twist(*twist), ""), reading(step * DT), OPEN)
+        assert 0 <= now.v <= SPEC.max_speed
+        assert abs(now.w) <= SPEC.max_turn_rate
+        assert -SPEC.max_braking - 1e-9 <= (now.v - last.v) / DT <= SPEC.max_acceleration + 1e-9
+        assert abs(now.w - last.w) / DT <= SPEC.max_turn_acceleration + 1e-9
+        last = now
+
+
+@pytest.mark.parametrize(
+    ("command", "now", "scan", "reason"),
+    [
+        (Command(Twist(math.nan, 0), ""), reading(1.5), OPEN, "invalid command"),
+        (Command(Twist(0.5, math.inf), ""), reading(1.5), OPEN, "invalid command"),
+        (AHEAD, reading(1.5, colour_age=0.31), OPEN, "stale frame"),
+        (AHEAD, reading(1.5, depth_age=0.31), OPEN, "stale frame"),
+        (AHEAD, reading(1.5, halt="disarmed"), OPEN, "disarmed"),
+        (AHEAD, reading(1.5, echoes=(Echo(0.3, 0),)), OPEN, "obstacle"),
+        (AHEAD, reading(1.5), replace(OPEN, blind=True), "too close to see"),
+    ],
+)
+def test_it_stops_at_once_and_says_why(command, now, scan, reason):
+    assert cruising().check(command, now, scan)[0] == Command(Twist(0, 0), reason)
+
+
+def test_it_does_not_reverse_blind():
+    applied, overridden = Guard(GuardSettings(), SPEC).check(
+        Command(Twist(-0.3, 0), ""), reading(0), OPEN
+    )
+    assert (applied, overridden) == (Command(Twist(0, 0), "no blind reversing"), True)
+
+
+@given(st.floats(-2, 2), st.floats(0.3, 2), st.floats(-1, 1))
+def test_free_path_matches_a_walk_along_the_arc(curvature, x, y):
+    pose, walked = Pose(), 0.0
+    while walked < 1.5 and math.dist(pose[:2], (x, y)) > 0.25:
+        pose, walked = pose.advanced(0.005, 0.005 * curvature), walked + 0.005
+    free = free_path(np.array([[x, y]]), curvature, 0.25)
+    assert min(free, 1.5) == pytest.approx(min(walked, 1.5), abs=0.08)
+
+
+def push(play, seconds, each_step=None, **sensor):
+    """Ask for full speed ahead throughout."""
+    robot = Robot(DRIVERS.build("sim", Rig(SPEC, SENSORS.settings("kinect_v2", **sensor), play)))
+    step = robot.reset(0)
+    for _ in range(round(seconds / DT)):
+        if each_step:
+            each_step(robot.driver.simulation, step.reading)
+        step = robot.step(AHEAD)
+        assert step.reading.truth.contact is None
+    return step
+
+
+def low_box_at(y, finish):
+    box = {"kind": "box", "at": [5, y], "size": [0.2, 0.4, 0.2]}
+    target = {"route": exact([3.2, 6], [4, 6], [4.2, 9], [12, 11]), "lead": 1.2, "speed": 0.8}
+    return scenario(hall={"furniture": [box], "floor": {"finish": finish}}, target=target)
+
+
+@pytest.mark.parametrize("finish", ["tiles", "polished"])
+def test_it_stops_for_a_low_box_and_remembers_it_below_the_view(finish):
+    step = push(low_box_at(6.1, finish), 14, **SMALL)
+    assert step.applied == Command(Twist(0, 0), "obstacle")
+    assert 0.15 < 4.9 - step.reading.truth.pose.x - SPEC.radius < 0.5
+
+
+def test_it_passes_a_box_beside_its_path():
+    assert push(low_box_at(5.4, "tiles"), 8, **SMALL).reading.truth.pose.x > 6
+
+
+def test_it_crosses_a_polished_floor_that_returns_no_depth():
+    step = push(
+        scenario(hall={"floor": {"finish": "polished"}, "height": 5}, target=GONE), 5, **SMALL
+    )
+    assert not step.reading.frame.depth.any()
+    assert step.reading.truth.pose.x > 5.3
+
+
+@pytest.mark.parametrize("finish", ["tiles", "polished"])
+@pytest.mark.parametrize("colour", ["#0c0c0c", "#d04030"])
+@pytest.mark.parametrize("from_camera", [0.4, 0.6])
+def test_it_stops_for_someone_who_steps_in_too_close_to_measure(finish, colour, from_camera):
+    look = {"top": colour, "bottom": colour, "pattern": "plain"}
+    hall = {"floor": {"finish": finish}, "height": 5}
+    play = scenario(hall=hall, target=GONE, walkers=[{"route": exact([2, 11]), "look": look}])
+    place = []
+
+    def step_in(simulation, now):
+        if now.time > 0.5 and not place:
+            place.extend([now.truth.pose.x + from_camera + 0.13, 6])
+        if place:
+            simulation.crowd.places[1], simulation.crowd.headings[1] = place, math.pi
+
+    step = push(play, 4, step_in, **SMALL)
+    assert step.applied.twist.v == 0
+    assert step.overridden
+
+
+def test_it_drives_on_once_they_have_gone():
+    play = scenario(target=GONE, walkers=[{"route": exact([2, 11])}])
+
+    def visit(simulation, now):
+        if 0.2 < now.time < 2:
+            simulation.crowd.places[1] = 2.55, 6
+
+    assert push(play, 6, visit, **SMALL).applied == AHEAD
