@@ -92,11 +92,24 @@ def _store_option(library: Library, group: str, name: str) -> None:
     store, own = ConfigStore.instance().store, library.files[group].get(name)
     if group == "experiment":
         if own:
-            store(name, choices.read_mapping(own), group, package="_global_")
+            store(name, library.read(group, name), group, package="_global_")
     elif own and group not in DATA_GROUPS:
         store(name, literal(library.part(group, name)), group)
     else:
         store(name, literal({"name": name}), group)
+
+
+def _composed(overrides: list[str]) -> DictConfig:
+    try:
+        config = hydra.compose("config", overrides, return_hydra_config=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    for group in choices.DEFAULTS:
+        if not OmegaConf.is_dict(config[group]):
+            raise InputError(
+                f"a preset chooses its {group} as `defaults: [override /{group}: NAME]`"
+            )
+    return config
 
 
 class Request:
@@ -157,8 +170,7 @@ class Request:
         composed = (s for s in point if s.key in GROUPS and s.key not in DATA_GROUPS)
         picks = tuple(sorted(map(self.hydra_word, composed)))
         if picks not in self._composed:
-            overrides = [*picks, *self.hydra_words]
-            self._composed[picks] = hydra.compose("config", overrides, return_hydra_config=True)
+            self._composed[picks] = _composed([*picks, *self.hydra_words])
         return self._composed[picks]
 
     def _values(self, point: Sequence[Setting]) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """Many trials through Hydra's launchers and sweepers."""
 
 import copy
+import io
 import os
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,7 +66,9 @@ def run_grid(request: Request, waiting: Sequence[Planned], out: Path) -> None:
     jobs = [[f"trial='{trial.name}'"] for trial in waiting]
     try:
         for returned in launcher.launch(jobs, initial_job_idx=0):
-            _ = returned.return_value
+            # Reading it raises the job's error, after a line that names nothing of the user's.
+            with redirect_stderr(io.StringIO()):
+                _ = returned.return_value
     except FollowsimError:
         raise
     except Exception as error:

@@ -40,13 +40,13 @@ def is_for_hydra(word: str) -> bool:
 
 def parse_word(word: str) -> Override:
     """What the grammar cannot spell, such as a path in Chinese, is taken as text."""
-    key, equals, value = word.partition("=")
-    if not equals or key.startswith("~"):
+    key, _, value = word.partition("=")
+    if not value or key.startswith("~") or "@" in key:
         raise InputError(f"expected key=value, got {word!r}")
     hydra = GlobalHydra.instance()
     parser = OverridesParser.create(hydra.config_loader() if hydra.is_initialized() else None)
     spellings = [word]
-    if key == "out" and value[:1] not in ("'", '"'):
+    if key == "out" and value[:1] not in "'\"":
         spellings = [f"out={quoted(value)}"]
     elif not _SYNTAX.match(value):
         spellings.append(f"{key}={','.join(map(quoted, value.split(',')))}")

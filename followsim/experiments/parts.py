@@ -48,7 +48,8 @@ def plug_in(part: Part) -> Any:
 def checked(table: Table, part: Part) -> dict[str, Any]:
     """The part with every default filled in. Nothing is built."""
     if "_target_" not in part or table.kind not in _METHODS:
-        settings = table.settings(part.get("name", ""), **keywords(part))
+        changes = {key: value for key, value in part.items() if key != "name"}
+        settings = table.settings(part["name"], **changes)
         return {"name": part["name"], **settings.model_dump(mode="json")}
     maker, source = plug_in(part), f"{table.kind} {part['name']}"
     lacking = [method for method in _METHODS[table.kind] if not hasattr(maker, method)]

@@ -129,7 +129,8 @@ def print_result(result: Mapping[str, Any], folder: Path) -> int:
 
 def print_leaderboard(rows: Sequence[Row]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("follower", overflow="fold", style="bold")
+    longest = max((len(word) for row in rows for word in row.label.split()), default=0)
+    table.add_column("follower", overflow="fold", style="bold", min_width=min(longest, 28))
     for heading in wording.HEADINGS:
         table.add_column(heading, justify="right")
     for row in rows[:_ROWS_SHOWN]:

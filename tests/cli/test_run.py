@@ -55,6 +55,7 @@ def test_help_and_list_load_nothing_heavy(home):
         ("mean_over.seeds=abc", "seeds"),
         ("seed=-1", "seed"),
         ("seed", "key=value"),
+        ("out=", "key=value"),
         ("seed=[1", "cannot read"),
         ("seed=0,1", "add -m"),
         ("-m seed=range(10000000000)", "100,000"),
@@ -118,6 +119,27 @@ def test_a_users_own_data_files(home, shown):
     assert (config["seed"], config["tracker"]["eta"]) == (7, 0.5)
     assert shown("scenario=conf/scenario/大厅.yaml")[0]["scenario"] == config["scenario"]
     assert len(shown("-m", "scenario=glob(*,exclude=[c*,l*,p*,d*,s*,u*])")) == 1
+
+
+@pytest.mark.parametrize(
+    ("group", "text", "named"),
+    [
+        ("experiment", "scenario: crossing", "override /scenario"),
+        ("experiment", "defaults: 3", "experiment/x"),
+        ("tracker", "", "_target_"),
+        ("tracker", "- kcf", "key: value"),
+        ("tracker", "name: kcf\neta: 0.1\neta: 0.2", "duplicate key eta"),
+        ("tracker", "_target_: absent.Tracker", "No module named 'absent'"),
+        ("tracker", "_target_: chaser.Chaser", "no method init or update"),
+        ("robot", "radius: !!python/object/apply:os.getcwd []", "x.yaml"),
+        ("robot", "radius: .nan", "x.yaml: radius"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(home, capsys, group, text, named):
+    (path := home / f"conf/{group}/x.yaml").parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    assert main(["run", f"{group}=x"]) == 2
+    assert named in capsys.readouterr().err
 
 
 def test_a_file_may_not_hide_behind_a_packaged_name(home, capsys):
