@@ -22,8 +22,8 @@ from followsim.sim.scenario import Scenario
 
 DEFAULTS = {
     "scenario": "paper",
-    "tracker": "gated_kcf",
-    "controller": "pid",
+    "tracker": "person",
+    "controller": "mppi",
     "robot": "dashgo_d1",
     "sensor": "kinect_v2",
     "driver": "sim",

@@ -13,7 +13,7 @@ mean_over:
 hydra:
   mode: MULTIRUN
   sweeper:
-    n_trials: 10
+    n_trials: 6
     n_jobs: 2
     sampler:
       seed: 0
