@@ -19,7 +19,7 @@ _SHORTEST = 1.0
 _TRUNK = 0.4
 """The width assumed of a body whose one side is covered."""
 _HEAD_WIDTHS, _SHOULDER_WIDTHS = (0.07, 0.25), (0.17, 0.75)
-_THINNEST = 0.16
+_THINNEST, _FOOT = 0.16, 0.25
 _FADING = 0.2
 """This close to the end of the depth range, only the nearest parts of a body are measured."""
 _IN_FRONT = 0.15
@@ -240,9 +240,14 @@ def _cuts(
     return cut_left / filled, cut_right / filled, above, below, filled
 
 
+@kernel
 def _lowest(cloud: Array, labels: Array, label: int, bounds: tuple[int, ...]) -> float:
     """The height of the soles, which are too low to have been labelled."""
-    _, last_row, first, last = bounds
-    shin = cloud[last_row, int((labels[last_row] == label).argmax()), 0]
-    below = cloud[last_row:, first : last + 1]
-    return float(below[(below[..., 3] > 0) & (np.abs(below[..., 0] - shin) < 0.25), 2].min())
+    shin, lowest = np.nan, np.inf
+    for i in range(bounds[1], len(cloud)):
+        for j in range(bounds[2], bounds[3] + 1):
+            if labels[i, j] == label:
+                shin = cloud[i, j, 0]
+            if cloud[i, j, 3] > 0 and abs(cloud[i, j, 0] - shin) < _FOOT:
+                lowest = min(lowest, cloud[i, j, 2])
+    return lowest

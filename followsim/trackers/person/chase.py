@@ -1,6 +1,7 @@
 """One frame's path: find bodies, follow them, decide which is the target, and report."""
 
 import math
+from itertools import compress
 
 from followsim.core.frame import Camera, Frame
 from followsim.core.geometry import Array, Box, Point, Pose, iou
@@ -13,8 +14,8 @@ from followsim.trackers.person.ground import Ground
 from followsim.trackers.person.identity import Identity
 from followsim.trackers.person.people import People, Trace
 from followsim.trackers.person.settings import PersonSettings
-from followsim.trackers.person.spotting import Spotter
-from followsim.trackers.person.view import STATURE, View
+from followsim.trackers.person.spotting import Scene, Spotter
+from followsim.trackers.person.view import View
 from followsim.trackers.person.whereabouts import Whereabouts
 
 _FOCAL_PER_WIDTH = 0.9
@@ -24,6 +25,8 @@ _SEEN, _STILL_SEEN, _IN_FULL = 0.4, 0.33, 0.7
 _BLINK = 0.11
 """The target may be missed this long before it counts as hidden."""
 _SAME_PERSON = 0.5
+_MORE_OF_IT = 0.3
+"""Colour takes over from depth where it shows this much more of the body."""
 _MISFIT_PER_METRE = 0.3
 """What a body's being off the box's range costs it, in IoU."""
 
@@ -37,6 +40,7 @@ class Chase:
         self._ground = Ground(camera, depth, trusted=frame.camera is not None)
         self._finder, self._people = BodyFinder(), People(settings.acceleration)
         self._identity = Identity(settings)
+        self._spotter = Spotter(self._identity.portrait)
         self._unseen: Whereabouts | None = None
         self._velocity, self._state = (0.0, 0.0), "tracking"
         self.in_full_view = False
@@ -73,9 +77,14 @@ class Chase:
         view, people, identity = self._view(frame), self._people, self._identity
         sighting = self._finder.find(depth, rgb, view, self._unseen and self._unseen.place)
         bodies = [body for body in sighting.bodies if body.upright]
-        if rgb is not None and self._settings.use_colour_search:
-            bodies = self._with_figure(bodies, rgb, depth, view, sighting.open_to, time)
-        people.update(bodies, view.pose[:2], time, dt)
+        scene = (
+            Scene(rgb, depth, view)
+            if rgb is not None and self._settings.use_colour_search
+            else None
+        )
+        if scene:
+            bodies = self._with_figure(bodies, scene, sighting.open_to, time)
+        people.update(bodies, view.pose[:2], time, dt, identity.trace)
         identity.update(people.traces, self._unseen, time, dt)
         standing = [trace.body for trace in people.traces if trace.is_person and trace.seen == time]
         feet = [(body.ahead, body.feet) for body in standing if not math.isnan(body.feet)]
@@ -84,6 +93,8 @@ class Chase:
         self.in_full_view = False
         if identity.trace is not None and time - identity.trace.seen < _BLINK:
             box, confidence, state = self._seen_at(identity.trace, view, time)
+            if scene and self.in_full_view:
+                self._spotter.calibrate(scene, identity.trace.body, time)
         else:
             box, confidence, state = self._unseen_at(sighting, view, time, dt)
         self._state = state
@@ -97,31 +108,25 @@ class Chase:
     def _view(self, frame: Frame) -> View:
         return View(self._ground.camera, frame.odometry.pose if frame.odometry else Pose())
 
-    @property
-    def _stature(self) -> float:
-        stature = self._identity.portrait.stature
-        return STATURE if math.isnan(stature) else stature
-
     def _with_figure(
-        self, bodies: list[Body], rgb: Array, depth: Array, view: View, open_to: Array, time: float
+        self, bodies: list[Body], scene: Scene, open_to: Array, time: float
     ) -> list[Body]:
         """`bodies`, and the target as found in colour if depth has too little of it."""
         figures = (t for t in self._people.traces if not t.body.ranged and time - t.seen < _BLINK)
         trace = self._identity.trace or max(figures, key=lambda t: t.born, default=None)
-        place = trace and trace.expected(time)
+        place = trace.expected(time) if trace else None
         solid = [body.place for body in bodies if body.share > _IN_FULL]
-        if place and any(math.dist(place, other) < _SAME_PERSON for other in solid):
-            return bodies
-        spotter = Spotter(rgb, depth, view, self._identity.portrait.gallery, self._stature)
         if self._unseen is not None and self._identity.trace is None:
-            place = spotter.likeliest(self._unseen.guesses(view, open_to), place)
-        figure = place and spotter.near(place)
-        if not figure or any(math.dist(figure.place, other) < _SAME_PERSON for other in solid):
+            place = self._spotter.likeliest(scene, self._unseen.guesses(scene.view, open_to), place)
+        if place is None or _near_any(place, solid):
             return bodies
-        parts = [body for body in bodies if math.dist(body.place, figure.place) < _SAME_PERSON]
-        if any(part.share > figure.share - 0.3 for part in parts):
+        figure = self._spotter.near(scene, place)
+        if figure is None or _near_any(figure.place, solid):
             return bodies
-        return [figure, *(body for body in bodies if all(body is not part for part in parts))]
+        parts = [math.dist(body.place, figure.place) < _SAME_PERSON for body in bodies]
+        if any(body.share > figure.share - _MORE_OF_IT for body in compress(bodies, parts)):
+            return bodies
+        return [figure, *(body for body, part in zip(bodies, parts, strict=True) if not part)]
 
     def _seen_at(self, trace: Trace, view: View, time: float) -> tuple[Box, float, TrackState]:
         body = trace.body
@@ -129,7 +134,11 @@ class Chase:
         if body.share > _IN_FULL:
             self._velocity = trace.velocity
         self.in_full_view = trace.seen == time and body.share > _IN_FULL and body.ranged
-        box = body.box if self.in_full_view and body.alone else view.box(self._place, self._stature)
+        box = (
+            body.box
+            if self.in_full_view and body.alone
+            else view.box(self._place, self._identity.portrait.height)
+        )
         needed = _STILL_SEEN if self._state == "tracking" else _SEEN
         confidence = self._identity.confidence * min(body.share / _IN_FULL, 1)
         return box, confidence, "tracking" if body.share > needed else "occluded"
@@ -144,14 +153,21 @@ class Chase:
         lost = time - self._seen > self._settings.lost_after
         if suspect or not lost:
             self._place = suspect.place if suspect else unseen.place
-        return view.box(self._place, self._stature), 0.0, "lost" if lost else "occluded"
+        return (
+            view.box(self._place, self._identity.portrait.height),
+            0.0,
+            "lost" if lost else "occluded",
+        )
 
     def _glimpse(self, bodies: list[Body], expected: Point) -> Point | None:
         """The place of a scrap, such as a leg seen past someone else, that may be the target's."""
         whole = [body.place for body in bodies if body.upright and body.share > _IN_FULL]
         for body in bodies:
-            apart = all(math.dist(body.place, other) > _SAME_PERSON for other in whole)
-            near = math.dist(body.place, expected) < _SAME_PERSON
-            if near and apart and self._identity.portrait.gallery.likeness(body.look).clothes > -1:
+            near = _near_any(body.place, [expected]) and not _near_any(body.place, whole)
+            if near and self._identity.portrait.gallery.likeness(body.look).clothes > -1:
                 return body.place
         return None
+
+
+def _near_any(place: Point, others: list[Point]) -> bool:
+    return any(math.dist(place, other) < _SAME_PERSON for other in others)

@@ -9,22 +9,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from followsim.core.geometry import Array, Point
-from followsim.trackers.person.looks import Gallery
+from followsim.core.geometry import Point
 from followsim.trackers.person.people import Trace
+from followsim.trackers.person.portrait import FULL_EVIDENCE, Portrait
 from followsim.trackers.person.settings import PersonSettings
 from followsim.trackers.person.whereabouts import Expectation, Whereabouts
 
 _NEWCOMERS = math.log(0.025)
 """Log density, per square metre, of someone unknown turning up."""
-_STATURE_SIGMA, _STATURE_SIGMA_PER_METRE, _STATURES_SIGMA = 0.02, 0.012, 0.1
-_WORST_STATURE = -4.0
-_STATURE_MEMORY = 15
-"""In lessons."""
-_FULL_EVIDENCE = 0.1
-"""Seconds of full view after which looks and build count in full."""
-_LESSON_PERIOD = 0.2
-_CLEAR = 0.75
 _ALIKE, _UNIFORM_WORTH = 3.0, 2.0
 """Once a stranger's clothes are this like the target's, a match in clothes is worth only this."""
 _SEEN_APART = 0.6
@@ -40,56 +32,6 @@ _ANYWHERE, _ANYWHERE_AFTER = -6.0, 4.0
 _VELOCITY_SIGMA, _VELOCITIES_AREA, _VELOCITY_KNOWN_AFTER, _TURNED = 0.3, 7.0, 0.3, 0.35
 _FIGURE_ONLY = -1.5
 """A figure found in colour was picked for its likeness, which therefore counts for less."""
-
-
-class Portrait:
-    """One person's looks and build."""
-
-    def __init__(self, met: float = 0.0) -> None:
-        self.met, self.gallery = met, Gallery()
-        self._wobble = self._ahead = 0.0
-        self.stature, self._lessons = math.nan, 0
-        self._due = -math.inf
-        self.trace: Trace | None = None
-
-    def learn(self, trace: Trace, time: float) -> bool:
-        """Whether it was time for a lesson, and the view was clear enough for one."""
-        self.trace = trace
-        if (
-            time < self._due
-            or not trace.body.ranged
-            or (trace.body.share < _CLEAR and self._due > -math.inf)
-        ):
-            return False
-        self._due = time + _LESSON_PERIOD
-        self.gallery.learn(trace.look)
-        if not math.isnan(top := trace.body.top):
-            self._lessons += 1
-            rate = 1 / min(self._lessons, _STATURE_MEMORY)
-            gap = top - self.stature if rate < 1 else 0.0
-            self.stature = self.stature + rate * gap if rate < 1 else top
-            self._wobble += rate * (gap**2 - self._wobble)
-            self._ahead += rate * (trace.body.ahead - self._ahead)
-        return True
-
-    def relevel(self, tilt: float, lift: float) -> None:
-        """The camera has turned out to look further down, and to sit higher, by this much."""
-        self.stature += lift - tilt * self._ahead
-
-    def evidence(self, trace: Trace, clothes_worth: float = math.inf) -> float:
-        """Log likelihood ratio that the trace is of this person rather than of just anyone."""
-        clothes, head, _ = self.gallery.likeness(trace.look)
-        looks = (min(clothes, clothes_worth) + head) * min(trace.watched / _FULL_EVIDENCE, 1)
-        if math.isnan(gap := trace.stature - self.stature):
-            return looks
-        # What is left of the error in pitch shows when the range is not the usual one.
-        sigma = _STATURE_SIGMA + _STATURE_SIGMA_PER_METRE * abs(trace.body.ahead - self._ahead)
-        sigma = math.sqrt(sigma**2 + self._wobble)
-        build = max(
-            math.log(math.hypot(_STATURES_SIGMA, sigma) / sigma) - (gap / sigma) ** 2 / 2,
-            _WORST_STATURE,
-        )
-        return looks + build * min(trace.measured / _FULL_EVIDENCE, 1)
 
 
 @dataclass
@@ -211,8 +153,8 @@ class Identity:
         if not trace.body.ranged:
             support += _FIGURE_ONLY
         elif not trace.is_person:
-            shape = min(max(-trace.human / _FULL_EVIDENCE, 0), 1)
-            support += _NO_PERSON * max(shape, 1 - min(trace.watched / _FULL_EVIDENCE, 1))
+            shape = min(max(-trace.human / FULL_EVIDENCE, 0), 1)
+            support += _NO_PERSON * max(shape, 1 - min(trace.watched / FULL_EVIDENCE, 1))
         if support < newcomer:
             return support - newcomer
         rivals = [density + rival.evidence(trace) for rival, density in case.rivals]

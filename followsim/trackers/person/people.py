@@ -21,7 +21,12 @@ _GUESSED_SIGMA, _GUESSED_SLACK = 0.15, 4.0
 """For a range guessed from colour: its share in error, and how much wider it makes the gate."""
 _GATE, _GATE_GROWTH, _NEW_GATE_GROWTH = 0.33, 1.0, 2.5
 """How far a body may be from its prediction, and how fast that grows, in m/s, while unseen."""
-_FORBIDDEN = 1e3
+_FILTER_PERIOD = 0.06
+"""Bystanders are filtered at about 15 Hz, which halves the cost of a crowd."""
+_FORBIDDEN = 15.0
+"""The cost at which a trace and a body are better left unmatched."""
+_COST_SIGMA, _STALENESS, _TENURE = 0.15, 10.0, 2.0
+_UNIT = np.eye(2)
 _UNLIKE = -4.0
 _LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
 _MISTAKEN_TOP = 0.15
@@ -42,7 +47,8 @@ def _motion(milliseconds: int, acceleration: float) -> tuple[Array, Array]:
 class Trace:
     """One body, for as long as it stays in sight."""
 
-    def __init__(self, body: Body, time: float, dt: float) -> None:
+    def __init__(self, body: Body, time: float, dt: float, acceleration: float) -> None:
+        self._acceleration, self._filtered = acceleration, time
         self._kalman = kalman = KalmanFilter(dim_x=4, dim_z=2)
         kalman.x, kalman.H = np.array([*body.place, 0.0, 0.0]), np.eye(2, 4)
         kalman.P = np.diag([_COVERED_SIGMA**2] * 2 + [_SPEED_SIGMA**2] * 2)
@@ -67,12 +73,24 @@ class Trace:
         gap = time - self.seen
         return self.place[0] + gap * self.velocity[0], self.place[1] + gap * self.velocity[1]
 
-    def see(self, body: Body, ray: Point, time: float, dt: float, acceleration: float) -> None:
+    def see(self, body: Body, ray: Point, time: float, dt: float, closely: bool) -> None:
+        """`ray` points from the camera to the body. `closely` filters every frame."""
+        if time - self.seen > 2.5 * dt or not body.ranged:
+            self.contested = time
+        young = time - self.born < LONGEST_GAP
+        if closely or young or time - self._filtered > _FILTER_PERIOD:
+            self._filter(body, ray, time)
+        else:
+            self.place = self.expected(time)
+        self.seen = time
+        self._describe(body, dt)
+
+    def _filter(self, body: Body, ray: Point, time: float) -> None:
         kalman = self._kalman
-        kalman.F, kalman.Q = _motion(round(1000 * (time - self.seen)), acceleration)
+        kalman.F, kalman.Q = _motion(round(1000 * (time - self._filtered)), self._acceleration)
         kalman.predict()
         sigma = _PLACE_SIGMA + _COVERED_SIGMA * (1 - body.share) + 0.002 * body.ahead**2
-        noise = np.eye(2) * sigma**2
+        noise = _UNIT * sigma**2
         if not body.ranged:
             noise += np.outer(ray, ray) * (_GUESSED_SIGMA * body.ahead) ** 2
         elif not self.body.ranged:
@@ -80,10 +98,7 @@ class Trace:
             kalman.P[:2, :2] += np.outer(ray, ray)
         kalman.update(np.array(body.place), noise)
         x, y, east, north = kalman.x.tolist()
-        if time - self.seen > 2.5 * dt or not body.ranged:
-            self.contested = time
-        self.place, self.velocity, self.seen = (x, y), (east, north), time
-        self._describe(body, dt)
+        self.place, self.velocity, self._filtered = (x, y), (east, north), time
 
     def _describe(self, body: Body, dt: float) -> None:
         self.body = body
@@ -122,7 +137,9 @@ class People:
         self._acceleration = acceleration
         self.traces: list[Trace] = []
 
-    def update(self, bodies: list[Body], camera: Point, time: float, dt: float) -> None:
+    def update(
+        self, bodies: list[Body], camera: Point, time: float, dt: float, target: Trace | None = None
+    ) -> None:
         rays = [_direction(camera, body.place) for body in bodies]
         self.traces = [trace for trace in self.traces if time - trace.seen <= LONGEST_GAP + dt]
         costs = np.full((len(self.traces), len(bodies)), _FORBIDDEN)
@@ -140,13 +157,16 @@ class People:
                     alike = likeness(body.look, trace.look[None]).clothes * body.share
                     if alike > _UNLIKE or trace.watched < _SURE:
                         # Where two traces want one body, the one that has it in hand keeps it.
-                        habit = 10 * (gap - dt) - 2 * min(trace.watched, 1) * body.share
-                        costs[row, column] = (distance / 0.15) ** 2 / 2 - alike + habit
+                        habit = (
+                            _STALENESS * (gap - dt) - _TENURE * min(trace.watched, 1) * body.share
+                        )
+                        costs[row, column] = (distance / _COST_SIGMA) ** 2 / 2 - alike + habit
             if near > 1:
                 trace.contested = time
         unclaimed = set(range(len(bodies)))
-        for row, column in zip(*linear_sum_assignment(np.minimum(costs, 15.0)), strict=True):
-            if costs[row, column] < 15.0:
-                self.traces[row].see(bodies[column], rays[column], time, dt, self._acceleration)
+        for row, column in zip(*linear_sum_assignment(np.minimum(costs, _FORBIDDEN)), strict=True):
+            if costs[row, column] < _FORBIDDEN:
+                trace = self.traces[row]
+                trace.see(bodies[column], rays[column], time, dt, closely=trace is target)
                 unclaimed.remove(column)
-        self.traces += [Trace(bodies[column], time, dt) for column in sorted(unclaimed)]
+        self.traces += [Trace(bodies[k], time, dt, self._acceleration) for k in sorted(unclaimed)]

@@ -1,0 +1,71 @@
+"""What is known of one person, and how well a trace fits it."""
+
+import math
+
+from followsim.trackers.person.looks import Gallery
+from followsim.trackers.person.people import Trace
+from followsim.trackers.person.view import STATURE
+
+_STATURE_SIGMA, _STATURE_SIGMA_PER_METRE, _STATURES_SIGMA = 0.02, 0.012, 0.1
+_WORST_STATURE = -4.0
+_STATURE_MEMORY = 15
+"""In lessons."""
+FULL_EVIDENCE = 0.1
+"""Seconds of full view after which looks and build count in full."""
+_LESSON_PERIOD = 0.2
+_CLEAR = 0.75
+
+
+class Portrait:
+    """One person's looks and build."""
+
+    def __init__(self, met: float = 0.0) -> None:
+        self.met, self.gallery = met, Gallery()
+        self._wobble = self._ahead = 0.0
+        self.stature, self._lessons = math.nan, 0
+        self._due = -math.inf
+        self.trace: Trace | None = None
+
+    @property
+    def height(self) -> float:
+        """The stature, or an average one until it has been measured."""
+        return STATURE if math.isnan(self.stature) else self.stature
+
+    def learn(self, trace: Trace, time: float) -> bool:
+        """Whether it was time for a lesson, and the view was clear enough for one."""
+        self.trace = trace
+        if (
+            time < self._due
+            or not trace.body.ranged
+            or (trace.body.share < _CLEAR and self._due > -math.inf)
+        ):
+            return False
+        self._due = time + _LESSON_PERIOD
+        self.gallery.learn(trace.look)
+        if not math.isnan(top := trace.body.top):
+            self._lessons += 1
+            rate = 1 / min(self._lessons, _STATURE_MEMORY)
+            gap = top - self.stature if rate < 1 else 0.0
+            self.stature = self.stature + rate * gap if rate < 1 else top
+            self._wobble += rate * (gap**2 - self._wobble)
+            self._ahead += rate * (trace.body.ahead - self._ahead)
+        return True
+
+    def relevel(self, tilt: float, lift: float) -> None:
+        """The camera has turned out to look further down, and to sit higher, by this much."""
+        self.stature += lift - tilt * self._ahead
+
+    def evidence(self, trace: Trace, clothes_worth: float = math.inf) -> float:
+        """Log likelihood ratio that the trace is of this person rather than of just anyone."""
+        clothes, head, _ = self.gallery.likeness(trace.look)
+        looks = (min(clothes, clothes_worth) + head) * min(trace.watched / FULL_EVIDENCE, 1)
+        if math.isnan(gap := trace.stature - self.stature):
+            return looks
+        # What is left of the error in pitch shows when the range is not the usual one.
+        sigma = _STATURE_SIGMA + _STATURE_SIGMA_PER_METRE * abs(trace.body.ahead - self._ahead)
+        sigma = math.sqrt(sigma**2 + self._wobble)
+        build = max(
+            math.log(math.hypot(_STATURES_SIGMA, sigma) / sigma) - (gap / sigma) ** 2 / 2,
+            _WORST_STATURE,
+        )
+        return looks + build * min(trace.measured / FULL_EVIDENCE, 1)
