@@ -40,7 +40,7 @@ class SimulatedCamera:
         tilted = mount.model_copy(update={"pitch_deg": mount.pitch_deg + spec.pitch_error_deg})
         self._optical_to_base = np.vstack([Camera.of(spec, tilted).optical_to_base, (0, 0, 0, 1)])
         colour, depth = _drawn_lenses(spec)
-        self.colour_view = Viewport(colour)
+        self.colour_view = Viewport(colour, in_bands=True)
         self.depth_view = Viewport(depth, far=spec.max_range + 0.5)
         self._millimetres = np.empty((depth.height, depth.width), np.uint16)
         optics = (depth.focal_px, depth.cx, depth.cy, spec.min_range, spec.max_range, spec.noise)
@@ -73,16 +73,16 @@ class SimulatedCamera:
 
         last = self._picture
         if last is None and not spec.ideal:
-            self._adapt(self._scene.draw_colour(self.colour_view, Exposure()), math.inf)
+            self._adapt(self._scene.draw_colour(self.colour_view, Exposure())[0], math.inf)
         if last is None or not self._slow or time - last.stamp > 1.5 / spec.rate_hz:
             self._picture = picture = self._expose(time, turn_rate)
         else:
             picture = last._replace(rgb=last.rgb.copy())
+        self._scene.draw_depth(self.depth_view)
         if spec.ideal:
-            depth = 1 / np.maximum(self.colour_view.nearness, np.float32(1e-9))
+            depth = 1 / np.maximum(self.depth_view.nearness, np.float32(1e-9))
             depth[(depth < spec.min_range) | (depth > spec.max_range)] = 0
             return picture, depth
-        self._scene.draw_depth(self.depth_view)
         chance = (self._normals, self._uniforms, self._offsets(self.depth_view))
         truth = (self.depth_view.nearness, self.depth_view.nearest)
         stereo = spec.technology == "stereo"
@@ -97,10 +97,10 @@ class SimulatedCamera:
             blur_px = min(round(abs(turn_rate) * shutter * view.lens.focal_px), MAX_BLUR_PX)
             sigma = min(_SIGMA * spec.noise * self._gain**1.5, 30.0)
             exposure = Exposure(self._gain, blur_px, sigma, self._grain, self._offsets(view))
-        rgb = self._scene.draw_colour(view, exposure)
+        picture = Picture(*self._scene.draw_colour(view, exposure), time)
         if not spec.ideal:
-            self._adapt(rgb, period)
-        return Picture(rgb, *self._scene.measure_people(view), time)
+            self._adapt(picture.rgb, period)
+        return picture
 
     def _adapt(self, rgb: Array, elapsed: float) -> None:
         shortfall = _METERED_LEVEL / max(float(rgb[8::16, 8::16, 1].mean()), 1.0)

@@ -61,7 +61,15 @@ def measure(
         )
         normal, uniform = chance[0][chance[2][y] :], chance[1][chance[2][y] :]
         down = (float32(y) - cy) / focal
+        # Most of a large hall is out of range, and needs no work.
+        first, end = np.int32(width), np.int32(0)
         for x in range(width - 2):
+            within = middles[x] * far > float32(0.95)
+            first, end = (
+                min(first, np.int32(x if within else width)),
+                max(end, np.int32(x + 1 if within else 0)),
+            )
+        for x in range(np.uint64(first), np.uint64(end)):
             here, left, right, above, below = middles[x], lefts[x], rights[x], aboves[x], belows[x]
             z = one / (here + float32(1e-6))
             # Inverse depth is linear across any plane, so only a step gives a second difference.
@@ -106,9 +114,7 @@ def register(
                 to = np.int32(
                     columns[x] + per_millimetre / float32(samples[x]) + float32(footprint)
                 )
-                landing[x] = (
-                    to if (to >= 0) & (to < outside) & (samples[x] != NO_RETURN) else outside
-                )
+                landing[x] = to if (to >= 0) & (to < outside) else outside
             scattered.fill(NO_RETURN)
             for x in range(len(samples)):
                 scattered[landing[x]] = min(scattered[landing[x]], samples[x])

@@ -21,9 +21,8 @@ def draw(projected, triangles):
     buffers = [raster.new_buffer(HEIGHT, WIDTH, kind) for kind in (np.float32, np.int32)]
     labels, spans = np.arange(len(triangles), dtype=np.int32), np.array([[0, len(triangles)]])
     triangles = np.array(triangles, np.int32)
-    raster.rasterise(
-        projected, triangles, labels, spans, np.array([-1]), *buffers, np.zeros(1, int)
-    )
+    visible = raster.set_up(projected, triangles, labels, spans, np.array([-1]), (HEIGHT, WIDTH))
+    raster.rasterise(*visible, 0, *buffers, np.zeros(1, int))
     return buffers
 
 
@@ -56,7 +55,8 @@ def shade_square(texture, repeats, depths=(1, 1, 1, 1), blur_px=1):
     floor = (0, np.ones((2, 2), np.float32), np.eye(3))
     exposure = (*Exposure(blur_px=blur_px),)
     rows = image.reshape(HEIGHT, -1)
-    shading.shade(nearest, (*surfaces, pack([texture]).texels), floor, exposure, rows)
+    ledger = (*shading.Ledger.blank(2),)
+    shading.shade(nearest, 0, (*surfaces, pack([texture]).texels), floor, exposure, ledger, rows)
     weights = np.einsum("yxi,yxij->yxj", PIXELS, np.linalg.inv(projected[triangles])[nearest])
     true_uv = np.einsum("yxj,yxjk->yxk", weights, uv[triangles][nearest])
     return image, true_uv / weights.sum(-1, keepdims=True)

@@ -96,29 +96,21 @@ def new_buffer(height: int, width: int, dtype: type) -> Array:
 
 
 @kernel
-def rasterise(
-    projected: Array,
-    triangles: Array,
-    labels: Array,
-    spans: Array,
-    owners: Array,
-    nearness: Array,
-    nearest: Array,
-    silhouettes: Array,
-) -> None:
-    """Draw the triangles in each (first, end) span into `nearness` (1/z) and `nearest` (labels).
+def set_up(
+    projected: Array, triangles: Array, labels: Array, spans: Array, owners: Array, size: tuple
+) -> tuple[Array, Array]:
+    """Cull and clip the triangles in each (first, end) span for an image of `size` (rows, columns).
 
-    For a span whose owner is 0 or more, add the pixels it covers, hidden or not, to `silhouettes`.
+    Each one left has a row of numbers (top row, end row, label, its span's owner) and a row of
+    geometry (two corners, three edge slopes and the plane of inverse depth).
     """
-    height, width = nearness.shape
-    depth_bits = nearness.view(np.int32)
-    depth_bits.fill(0)
-    nearest.fill(-1)
-    stamps = np.zeros((height // ROW_STRIDE + 1, width), np.uint8)
-    polygon = np.empty((4, 2))
+    height, width = size
+    most = 0
     for span in range(len(spans)):
-        owner, covered = owners[span], 0
-        stamp = np.uint8(owner + 1)
+        most += 2 * (spans[span, 1] - spans[span, 0])
+    numbers, geometry = np.empty((most, 4), np.int32), np.empty((most, 10))
+    polygon, count = np.empty((4, 2)), np.uint64(0)
+    for span in range(len(spans)):
         for triangle in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
             i, j = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
             k = np.uint32(triangles[triangle, 2])
@@ -130,51 +122,63 @@ def rasterise(
             volume = per_x * ax + per_y * ay + at_origin * az
             if volume >= 0:
                 continue  # It faces away.
-            per_x, per_y, at_origin = per_x / volume, per_y / volume, at_origin / volume
-            label, slope = labels[triangle], np.float32(per_x)
             for fan in range(_clip(projected, triangles[triangle], polygon) - 2):
-                x0, y0, x1, y1 = (
-                    polygon[0, 0],
-                    polygon[0, 1],
-                    polygon[fan + 1, 0],
-                    polygon[fan + 1, 1],
-                )
+                x0, y0 = polygon[0, 0], polygon[0, 1]
+                x1, y1 = polygon[fan + 1, 0], polygon[fan + 1, 1]
                 x2, y2 = polygon[fan + 2, 0], polygon[fan + 2, 1]
-                if max(x0, x1, x2) < 0 or min(x0, x1, x2) > width:
-                    continue
                 if y1 < y0:
                     x0, y0, x1, y1 = x1, y1, x0, y0
                 if y2 < y1:
                     x1, y1, x2, y2 = x2, y2, x1, y1
                 if y1 < y0:
                     x0, y0, x1, y1 = x1, y1, x0, y0
-                long, upper, lower = (
-                    (x2 - x0) / (y2 - y0),
-                    (x1 - x0) / (y1 - y0),
-                    (x2 - x1) / (y2 - y1),
-                )
-                for y in range(max(math.ceil(y0), 0), min(math.ceil(y2), height)):
-                    one = x0 + (y - y0) * long
-                    other = x0 + (y - y0) * upper if y < y1 else x1 + (y - y1) * lower
-                    left = max(math.ceil(one if one < other else other), 0)
-                    right = min(math.ceil(other if one < other else one), width)
-                    if left >= right:
-                        continue
-                    start = np.float32(per_x * left + per_y * y + at_origin)
-                    _fill(depth_bits, nearest, y * width + left, right - left, start, slope, label)
-                    if owner >= 0 and y % ROW_STRIDE == 0:
-                        row = np.uint64(y // ROW_STRIDE)
-                        for x in range(np.uint64(left), np.uint64(right)):
-                            covered += stamps[row, x] != stamp
-                            stamps[row, x] = stamp
-        if owner >= 0:
-            silhouettes[owner] += covered
+                top, end = max(math.ceil(y0), 0), min(math.ceil(y2), height)
+                if top >= end or max(x0, x1, x2) < 0 or min(x0, x1, x2) > width:
+                    continue
+                row, shape = numbers[count], geometry[count]
+                row[0], row[1], row[2], row[3] = top, end, labels[triangle], owners[span]
+                shape[0], shape[1], shape[2], shape[3] = x0, y0, x1, y1
+                shape[4], shape[5] = (x2 - x0) / (y2 - y0), (x1 - x0) / (y1 - y0)
+                shape[6] = (x2 - x1) / (y2 - y1)
+                shape[7], shape[8], shape[9] = per_x / volume, per_y / volume, at_origin / volume
+                count += np.uint64(1)
+    return numbers[:count], geometry[:count]
 
 
 @kernel
-def count_visible(nearest: Array, owners: Array, first: int, visible: Array) -> None:
-    """Add each person's uncovered pixels. Triangles from `first` on belong to their `owners`."""
-    for y in range(0, nearest.shape[0], ROW_STRIDE):
-        for x in range(nearest.shape[1]):
-            if nearest[y, x] >= first:
-                visible[np.uint32(owners[np.uint32(nearest[y, x])])] += 1
+def rasterise(
+    numbers: Array, geometry: Array, top: int, nearness: Array, nearest: Array, silhouettes: Array
+) -> None:
+    """Draw the image's rows from `top` on into `nearness` (1/z) and `nearest` (labels).
+
+    For an owner of 0 or more, add the pixels it covers, hidden or not, to `silhouettes`.
+    """
+    height, width = nearness.shape
+    depth_bits = nearness.view(np.int32)
+    depth_bits.fill(0)
+    nearest.fill(-1)
+    stamps = np.zeros((height // ROW_STRIDE + 1, width), np.uint8)
+    for n in range(len(numbers)):
+        first, end = max(numbers[n, 0], top), min(numbers[n, 1], top + height)
+        if first >= end:
+            continue
+        label, owner, covered = numbers[n, 2], numbers[n, 3], 0
+        x0, y0, x1, y1 = geometry[n, 0], geometry[n, 1], geometry[n, 2], geometry[n, 3]
+        long, upper, lower = geometry[n, 4], geometry[n, 5], geometry[n, 6]
+        per_x, per_y, at_origin = geometry[n, 7], geometry[n, 8], geometry[n, 9]
+        for y in range(first, end):
+            one = x0 + (y - y0) * long
+            other = x0 + (y - y0) * upper if y < y1 else x1 + (y - y1) * lower
+            left = max(math.ceil(one if one < other else other), 0)
+            right = min(math.ceil(other if one < other else one), width)
+            if left >= right:
+                continue
+            start, at = np.float32(per_x * left + per_y * y + at_origin), (y - top) * width + left
+            _fill(depth_bits, nearest, at, right - left, start, np.float32(per_x), label)
+            if owner >= 0 and y % ROW_STRIDE == 0:
+                row, stamp = np.uint64((y - top) // ROW_STRIDE), np.uint8(owner + 1)
+                for x in range(np.uint64(left), np.uint64(right)):
+                    covered += stamps[row, x] != stamp
+                    stamps[row, x] = stamp
+        if covered:
+            silhouettes[owner] += covered

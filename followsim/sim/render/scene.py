@@ -18,6 +18,8 @@ from followsim.sim.render.interior import interior_of
 from followsim.sim.render.materials import hall_atlas
 from followsim.sim.render.mesh import join
 
+_BAND_PIXELS = 24_000
+"""Colour is drawn in bands of this size, whose buffers stay in the processor's cache."""
 _NO_NOISE = np.zeros(4 * 4096, np.int16)
 
 
@@ -33,13 +35,14 @@ class Exposure(NamedTuple):
 class Viewport:
     """A camera's intrinsics, its present pose, and the buffers it is drawn into."""
 
-    def __init__(self, lens: Lens, far: float = np.inf) -> None:
+    def __init__(self, lens: Lens, far: float = np.inf, in_bands: bool = False) -> None:
         self.lens, self._far = lens, far
         self.intrinsics = np.array(
             [[lens.focal_px, 0, lens.cx], [0, lens.focal_px, lens.cy], [0, 0, 1]]
         )
-        self.nearness = raster.new_buffer(lens.height, lens.width, np.float32)
-        self.nearest = raster.new_buffer(lens.height, lens.width, np.int32)
+        rows = _BAND_PIXELS // lens.width if in_bands else lens.height
+        self.nearness = raster.new_buffer(rows, lens.width, np.float32)
+        self.nearest = raster.new_buffer(rows, lens.width, np.int32)
         edges = [[1, 0, 1], [-1, 0, lens.width], [0, 1, 1], [0, -1, lens.height], [0, 0, -1]]
         planes = np.array(edges) @ self.intrinsics
         self._planes = planes / np.linalg.norm(planes, axis=1, keepdims=True)
@@ -69,7 +72,6 @@ class Scene:
         self.triangle_spans = _spans([len(group.triangles) for group in groups])
         self._people = slice(len(things), None)
         self._owners = np.maximum(np.arange(len(groups)) - len(things), -1)
-        self._triangle_owners = np.repeat(self._owners, np.diff(self.triangle_spans).ravel())
 
         low, high = (
             f.reduceat(mesh.vertices, self._vertex_spans[:, 0]) for f in (np.minimum, np.maximum)
@@ -112,44 +114,37 @@ class Scene:
 
     def draw_depth(self, viewport: Viewport) -> None:
         """Fill the viewport's buffers; its labels are each surface's depth loss, of 255."""
-        shown = self._project(viewport)
-        self._rasterise(viewport, shown, self._loss_labels, np.full(len(shown), -1))
+        visible = self._set_up(viewport, self._loss_labels, np.full_like(self._owners, -1))
+        raster.rasterise(*visible, 0, viewport.nearness, viewport.nearest, np.zeros(0, np.int64))
 
-    def draw_colour(self, viewport: Viewport, exposure: Exposure) -> Array:
-        """The colour image. The viewport's buffers are filled too."""
-        shown = self._project(viewport)
-        self._rasterise(viewport, shown, self._indices, self._owners[shown])
+    def draw_colour(self, viewport: Viewport, exposure: Exposure) -> tuple[Array, Array, Array]:
+        """The colour image, everyone's unclipped extents in it, and their visibility."""
         mesh, lens = self.mesh, viewport.lens
+        visible = self._set_up(viewport, self._indices, self._owners)
         image = np.empty((lens.height, lens.width, 3), np.uint8)
         surfaces = (self._projected, mesh.triangles, mesh.uv, self._lights, mesh.textures)
         to_floor = np.linalg.inv(viewport.matrix[:, (0, 1, 3)] * (CELL, CELL, 1))
         floor = (int(self.triangle_spans[0, 1]), self._shaded_floor, to_floor)
-        rows = image.reshape(lens.height, -1)
-        shading.shade(viewport.nearest, (*surfaces, self.atlas.texels), floor, (*exposure,), rows)
-        return image
+        ledger, rows = shading.Ledger.blank(len(mesh.triangles)), image.reshape(lens.height, -1)
+        inputs = ((*surfaces, self.atlas.texels), floor, (*exposure,), (*ledger,), rows)
+        silhouettes = np.zeros(len(self._states), np.int64)
+        for top in range(0, lens.height, len(viewport.nearest)):
+            nearest = viewport.nearest[: lens.height - top]
+            raster.rasterise(*visible, top, viewport.nearness[: len(nearest)], nearest, silhouettes)
+            shading.shade(nearest, top, *inputs)
 
-    def measure_people(self, viewport: Viewport) -> tuple[Array, Array]:
-        """Right after `draw_colour`: everyone's unclipped extents, and their visibility."""
-        visible = np.zeros_like(self._silhouettes)
-        first = self.triangle_spans[self._people][0, 0]
-        raster.count_visible(viewport.nearest, self._triangle_owners, first, visible)
-        present = self._silhouettes > 0
-        extents = np.zeros((len(present), 4))
-        extents[present] = raster.extents(
-            self._projected, self._vertex_spans[self._people][present]
-        )
-        return extents, visible / np.maximum(self._silhouettes, 1)
+        present, extents = silhouettes > 0, np.zeros((len(silhouettes), 4))
+        spans = self._vertex_spans[self._people][present]
+        extents[present] = raster.extents(self._projected, spans)
+        uncovered = np.add.reduceat(ledger.shown, self.triangle_spans[self._people, 0])
+        return image, extents, uncovered / np.maximum(silhouettes, 1)
 
-    def _project(self, viewport: Viewport) -> Array:
-        shown = np.flatnonzero(viewport.sees(self._spheres))
+    def _set_up(self, viewport: Viewport, labels: Array, owners: Array) -> tuple[Array, Array]:
+        shown, lens = np.flatnonzero(viewport.sees(self._spheres)), viewport.lens
         spans = self._vertex_spans[shown]
         raster.project(self.mesh.vertices, spans, viewport.matrix, self._projected)
-        return shown
-
-    def _rasterise(self, viewport: Viewport, shown: Array, labels: Array, owners: Array) -> None:
-        self._silhouettes = np.zeros(len(self._states), np.int64)
-        drawn = (self._projected, self.mesh.triangles, labels, self.triangle_spans[shown], owners)
-        raster.rasterise(*drawn, viewport.nearness, viewport.nearest, self._silhouettes)
+        groups = (self.triangle_spans[shown], owners[shown], (lens.height, lens.width))
+        return raster.set_up(self._projected, self.mesh.triangles, labels, *groups)
 
 
 def _spans(lengths: list[int]) -> Array:

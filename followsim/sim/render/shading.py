@@ -4,7 +4,7 @@ Each visible pixel is shaded once, eight at a time, with exact perspective, its 
 bilinear filtering.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int16, uint16, uint32, uint64
@@ -24,6 +24,7 @@ from followsim.sim.render.lanes import (
     to_ints,
     where_less,
 )
+from followsim.sim.render.raster import ROW_STRIDE
 
 NOISE_UNIT = 64
 """The spread of the integers in the noise bank."""
@@ -174,7 +175,7 @@ def _find_spans(nearest: Array, ends: Array) -> int:
 def _locate_row(
     nearest: Array, y: int, surfaces: tuple, floor: tuple, gain: float, scratch: tuple
 ) -> None:
-    ends, fitted, planes, rows, gains = scratch
+    ends, fitted, planes, shown, rows, gains = scratch
     floor_end, shade, to_floor = floor
     left = np.int64(0)
     for span in range(_find_spans(nearest, ends)):
@@ -183,6 +184,7 @@ def _locate_row(
             _fit_planes(surfaces, triangle, left, y, planes[triangle])
             fitted[triangle] = True
         _locate(planes[triangle], left, end, y, surfaces[4][triangle], rows)
+        shown[triangle] += (end - left) * (y % ROW_STRIDE == 0)
         x = left
         if 0 <= nearest[left] < floor_end:
             after = gain * _floor_shade(shade, to_floor, x, y)
@@ -219,23 +221,45 @@ def _smear(row: Array, blur_px: int, padded: Array, sums: Array) -> None:
         row[i] = uint16(uint32(uint32(sums[i]) * uint32(share)) >> uint32(16))
 
 
+class Ledger(NamedTuple):
+    """What the shader keeps for each triangle while it draws one image."""
+
+    fitted: Array
+    planes: Array
+    shown: Array
+    """Its pixels on the rows where silhouettes are measured."""
+
+    @classmethod
+    def blank(cls, triangles: int) -> "Ledger":
+        planes = np.empty((triangles, 3, 7), float32)
+        return cls(np.zeros(triangles, np.bool_), planes, np.zeros(triangles, np.int32))
+
+
 @kernel
-def shade(nearest: Array, surfaces: tuple, floor: tuple, exposure: tuple, image: Array) -> None:
-    """Fill `image`, (height, 3 * width) bytes.
+def shade(
+    nearest: Array,
+    top: int,
+    surfaces: tuple,
+    floor: tuple,
+    exposure: tuple,
+    ledger: tuple,
+    image: Array,
+) -> None:
+    """Fill the rows of `image`, (height, 3 * width) bytes, that `nearest` holds, from `top` on.
 
     `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, texels.
     `floor`: how many of the first triangles are floor, its shade, the homography onto that.
     `exposure`: gain, blur in pixels, noise in levels, the noise bank, each row's offset into it.
     """
     gain, blur_px, sigma, noise, offsets = exposure
-    height, width, count = nearest.shape[0], nearest.shape[1], len(surfaces[1])
+    height, width = nearest.shape
     rows, pixels = np.zeros((9, width + WIDTH), np.int32), np.empty(width + WIDTH, np.int32)
-    gains, planes = np.zeros(width + 2 * WIDTH, float32), np.empty((count, 3, 7), float32)
-    scratch = (np.empty(width + 1, np.int64), np.zeros(count, np.bool_), planes, rows, gains)
+    gains = np.zeros(width + 2 * WIDTH, float32)
+    scratch = (np.empty(width + 1, np.int64), ledger[0], ledger[1], ledger[2], rows, gains)
     padded, sums = np.empty(3 * width + 6 * MAX_BLUR_PX, np.uint8), np.empty(3 * width, uint16)
     rgbx, spread = pixels.view(np.uint8), int16(sigma * 256 / NOISE_UNIT + 0.5)
-    for y in range(height):
-        _locate_row(nearest[y], y, surfaces, floor, gain, scratch)
+    for y in range(top, top + height):
+        _locate_row(nearest[y - top], y, surfaces, floor, gain, scratch)
         _filter(surfaces[5], rows, gains, width, pixels)
         row, grain = image[y], noise[offsets[y] :]
         for x in range(width):
