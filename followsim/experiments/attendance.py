@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from followsim.core.errors import InputError
@@ -116,6 +117,7 @@ def attend(
             operator = operator or desk
             watchers += [desk] if live else [desk, RealTime()]
         if live:
+            cv2.setNumThreads(1)  # On a busy computer, waiting for its workers costs whole frames.
             operator = liaison = Liaison(operator, live)
             watchers.insert(0, liaison)
             stack.callback(live.supervisor.forget)

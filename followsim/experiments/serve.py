@@ -7,6 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import cv2
+
 from followsim.core.errors import InputError
 from followsim.core.geometry import Box, Twist
 from followsim.core.interfaces import Choice
@@ -92,6 +94,7 @@ def run(settings: TrialSettings, folder: Path) -> int:
     simulated = settings.model_copy(
         update={"driver": {"name": "sim", **SimSettings().model_dump()}}
     )
+    cv2.setNumThreads(1)
     with closing(open_node(version, "simulator")) as node:
         result = run_trial(simulated, folder, RemoteFollower(node, ros, settings.sensor.rate_hz))
     return print_result(result, folder)

@@ -11,6 +11,8 @@ import sys
 import time
 from contextlib import closing, suppress
 
+import cv2
+
 from followsim.core.errors import FollowsimError
 from followsim.drivers import Rig
 from followsim.drivers.rehearsal import link
@@ -49,6 +51,7 @@ class World:
 
 
 def main() -> None:
+    cv2.setNumThreads(1)
     follower = socket.socket(fileno=sys.stdin.fileno())
     with suppress(EOFError, ConnectionError):
         rig, seed, protocol = link.receive(follower)
