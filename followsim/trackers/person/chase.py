@@ -3,6 +3,8 @@
 import math
 from itertools import compress
 
+import numpy as np
+
 from followsim.core.frame import Camera, Frame
 from followsim.core.geometry import Array, Box, Point, Pose, iou
 from followsim.core.track import Bystander, Track, TrackState
@@ -24,6 +26,8 @@ _SEEN, _STILL_SEEN, _IN_FULL = 0.4, 0.33, 0.7
 """Shares of the body that must show for `tracking` to begin, to go on, and to trust its outline."""
 _BLINK = 0.11
 """The target may be missed this long before it counts as hidden."""
+_QUICKLY, _SLOWLY = 0.1, 0.6
+_PACE_FADING = 0.05
 _SAME_PERSON = 0.5
 _MORE_OF_IT = 0.3
 """Colour takes over from depth where it shows this much more of the body."""
@@ -42,7 +46,7 @@ class Chase:
         self._identity = Identity(settings)
         self._spotter = Spotter(self._identity.portrait)
         self._unseen: Whereabouts | None = None
-        self._velocity, self._state = (0.0, 0.0), "tracking"
+        self._velocity, self._pace, self._state = np.zeros(2), 0.0, "tracking"
         self.in_full_view = False
 
     def choose(
@@ -89,10 +93,10 @@ class Chase:
         standing = [trace.body for trace in people.traces if trace.is_person and trace.seen == time]
         feet = [(body.ahead, body.feet) for body in standing if not math.isnan(body.feet)]
         if change := self._ground.update(time, sighting.cloud, feet):
-            identity.portrait.relevel(*change)
+            identity.relevel(*change)
         self.in_full_view = False
         if identity.trace is not None and time - identity.trace.seen < _BLINK:
-            box, confidence, state = self._seen_at(identity.trace, view, time)
+            box, confidence, state = self._seen_at(identity.trace, view, time, dt)
             if scene and self.in_full_view:
                 self._spotter.calibrate(scene, identity.trace.body, time)
         else:
@@ -128,11 +132,17 @@ class Chase:
             return bodies
         return [figure, *(body for body, part in zip(bodies, parts, strict=True) if not part)]
 
-    def _seen_at(self, trace: Trace, view: View, time: float) -> tuple[Box, float, TrackState]:
+    def _seen_at(
+        self, trace: Trace, view: View, time: float, dt: float
+    ) -> tuple[Box, float, TrackState]:
         body = trace.body
         self._place, self._seen, self._unseen = trace.expected(time), time, None
-        if body.share > _IN_FULL:
-            self._velocity = trace.velocity
+        # A velocity from few frames, from slivers or from guessed ranges is taken up slowly.
+        sure = body.ranged and body.share > _IN_FULL and trace.watched > _QUICKLY
+        rate = min(dt / (_QUICKLY if sure else _SLOWLY), 1)
+        self._velocity += rate * (np.array(trace.velocity) - self._velocity)
+        if sure:
+            self._pace = max(math.hypot(*self._velocity), self._pace - _PACE_FADING * dt)
         self.in_full_view = trace.seen == time and body.share > _IN_FULL and body.ranged
         box = (
             body.box
@@ -146,7 +156,9 @@ class Chase:
     def _unseen_at(
         self, sighting: Sighting, view: View, time: float, dt: float
     ) -> tuple[Box, float, TrackState]:
-        unseen = self._unseen = self._unseen or Whereabouts(self._place, self._velocity, self._seen)
+        if self._unseen is None:
+            self._unseen = Whereabouts(self._place, self._velocity, self._pace, self._seen)
+        unseen = self._unseen
         suspect = self._identity.suspect
         glimpse = suspect.place if suspect else self._glimpse(sighting.bodies, unseen.place)
         unseen.advance(dt, view, sighting.open_to, glimpse)

@@ -88,7 +88,8 @@ class Ground:
         self._due, self._turn = time + _PERIOD, self._turn + 1
         self._kalman.predict()
         before = self._kalman.x.copy()
-        seen = [(height, (ahead, -1.0), _FEET_SIGMA) for ahead, height in feet]
+        # Shoes often return no depth, so feet that seem to float are the less believed.
+        seen = [(up, (ahead, -1.0), _FEET_SIGMA + max(up, 0)) for ahead, up in feet]
         if self._turn % _SURVEY_EVERY == 0 and (lean := survey(cloud)) is not None:
             seen.append((lean, (1.0, 0.0), _SURVEY_SIGMA))
         for error, slopes, sigma in seen:

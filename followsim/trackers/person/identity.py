@@ -15,9 +15,9 @@ from followsim.trackers.person.portrait import FULL_EVIDENCE, Portrait
 from followsim.trackers.person.settings import PersonSettings
 from followsim.trackers.person.whereabouts import Expectation, Whereabouts
 
-_NEWCOMERS = math.log(0.025)
-"""Log density, per square metre, of someone unknown turning up."""
-_ALIKE, _UNIFORM_WORTH = 3.0, 2.0
+_NEWCOMERS, _NEWCOMERS_PER_PERSON, _BUSTLE_MEMORY = 0.02, 0.015, 5.0
+"""Density, per square metre, of someone unknown turning up. It grows with the people about."""
+_ALIKE, _UNIFORM_WORTH = 3.0, 2.5
 """Once a stranger's clothes are this like the target's, a match in clothes is worth only this."""
 _SEEN_APART = 0.6
 _WAS_A_STRANGER = -5.0
@@ -25,13 +25,15 @@ _NO_PERSON = -5.0
 _MOST_STRANGERS = 24
 _SETTLED = 1.0
 """After this long without a chance of a swap, a trace is believed over its looks."""
-_DOUBT, _DOUBT_FOR = -3.0, 0.3
-_NO_EXPECTATION = Expectation(_NEWCOMERS)
+_DOUBT, _DOUBT_FOR = -3.5, 0.3
+_STOOPING = -2.5
+"""Stature alone never breaks a lock."""
+_NO_EXPECTATION = Expectation(math.log(_NEWCOMERS))
 _ANYWHERE, _ANYWHERE_AFTER = -6.0, 4.0
 """The least log density of the target anywhere, once it has been unseen for this long."""
 _VELOCITY_SIGMA, _VELOCITIES_AREA, _VELOCITY_KNOWN_AFTER, _TURNED = 0.3, 7.0, 0.3, 0.35
-_FIGURE_ONLY = -1.5
-"""A figure found in colour was picked for its likeness, which therefore counts for less."""
+_FIGURE_ONLY, _FIGURE_PROVEN = -1.5, 0.6
+"""A figure found in colour was picked for its likeness, which counts for less until it has lasted."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Identity:
         self.confidence = 1.0
         self._strangers: list[Portrait] = []
         self._cases: dict[Trace, _Case] = {}
-        self._clothes_worth = math.inf
+        self._clothes_worth, self._bustle = math.inf, 0.0
         self._doubted = self._seen = 0.0
 
     def update(
@@ -70,11 +72,21 @@ class Identity:
         if self.trace not in self._cases:
             self.trace = None
         seen = [trace for trace in traces if trace.seen == time and trace is not self.trace]
+        self._bustle += min(dt / _BUSTLE_MEMORY, 1) * (
+            sum(t.is_person for t in seen) - self._bustle
+        )
         if self.trace is not None and self.trace.seen == time:
             self._seen = time
             self._check(self.trace, seen, time, dt)
         else:
             self._search(seen, time)
+
+    def relevel(self, tilt: float, lift: float) -> None:
+        """Keep every stature in step with a change in the measured mount."""
+        for portrait in (self.portrait, *self._strangers):
+            portrait.relevel(tilt, lift)
+        for trace in self._cases:
+            trace.stature += lift - tilt * trace.body.ahead
 
     def _open(self, trace: Trace, unseen: Whereabouts | None, time: float) -> _Case:
         case = _Case()
@@ -89,7 +101,8 @@ class Identity:
 
     def _check(self, trace: Trace, others: list[Trace], time: float, dt: float) -> None:
         """Learn from the target's trace, unless it seems to have jumped to someone else."""
-        evidence = self.portrait.evidence(trace)
+        build = max(self.portrait.build_evidence(trace), _STOOPING)
+        evidence = self.portrait.looks_evidence(trace) + build
         self.confidence = _probability(evidence + self._settings.lock_odds)
         settled = time - trace.contested > _SETTLED and not self._doubted
         if evidence < _DOUBT and not settled:
@@ -143,15 +156,18 @@ class Identity:
     def _odds(self, trace: Trace, long_gone: bool) -> float:
         """Log odds that the trace is the target's."""
         case = self._cases[trace]
-        evidence = self.portrait.evidence(trace)
+        looks = self.portrait.looks_evidence(trace)
+        evidence = looks + self.portrait.build_evidence(trace)
         if case.stranger is not None:
             return _WAS_A_STRANGER + evidence - case.stranger.evidence(trace)
         # A newcomer may be dressed like the target too, if anyone is.
-        newcomer = _NEWCOMERS + evidence - self.portrait.evidence(trace, self._clothes_worth)
+        newcomer = math.log(_NEWCOMERS + _NEWCOMERS_PER_PERSON * self._bustle)
+        if self._clothes_worth < math.inf:
+            newcomer += looks - self.portrait.looks_evidence(trace, self._clothes_worth)
         prior = max(case.prior.log_density, _ANYWHERE if long_gone else -math.inf)
         support = prior + evidence + _stride_evidence(trace, case.prior)
         if not trace.body.ranged:
-            support += _FIGURE_ONLY
+            support += _FIGURE_ONLY * max(1 - trace.watched / _FIGURE_PROVEN, 0)
         elif not trace.is_person:
             shape = min(max(-trace.human / FULL_EVIDENCE, 0), 1)
             support += _NO_PERSON * max(shape, 1 - min(trace.watched / FULL_EVIDENCE, 1))

@@ -30,7 +30,7 @@ _WEIGHT = np.array([1.0, 1.0, 0.8, 0.3, 1.0, 1.0, 0.6, 1.0])
 _FULL_WEIGHT = np.array([1.8, 1.5, 1.0])
 _SIGMAS = np.array([[0.09, 0.06, 0.035, 0.1], [0.1, 0.08, 0.045, 0.08], [0.2, 0.1, 0.06, 0.2]])
 _LIGHT_SIGMAS = np.array([0.2, 0.08, 0.015, 1e-3])
-_FOR, _AGAINST = np.array([2.5, 2.5, 1.2]), np.array([-5.0, -3.0, -2.0])
+_FOR, _AGAINST = np.array([3.0, 3.0, 1.2]), np.array([-6.0, -4.5, -2.0])
 """Bounds on each part's log likelihood ratio. Legs look alike from every side; the rest may not."""
 _VIEWS = 24
 _KEPT_VIEWS = 4
@@ -88,7 +88,7 @@ def _sum_bands(
                 sums[band, channel] += pixel[channel]
                 total += pixel[channel]
             sums[band, 3] += total * total
-            sums[band, 4] += 1
+            sums[band, 4] += total > 0  # Drivers fill what the colour camera missed with black.
     return sums
 
 

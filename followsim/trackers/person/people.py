@@ -27,7 +27,7 @@ _FORBIDDEN = 15.0
 """The cost at which a trace and a body are better left unmatched."""
 _COST_SIGMA, _STALENESS, _TENURE = 0.15, 10.0, 2.0
 _UNIT = np.eye(2)
-_UNLIKE = -4.0
+_UNLIKE = -5.0
 _LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
 _MISTAKEN_TOP = 0.15
 """A top this much higher than the stature shows that what was measured was no head."""
@@ -109,7 +109,7 @@ class Trace:
         self.watched += weight
         self.human = min(max(self.human + dt * body.human, -1.0), 1.0)
         if not math.isnan(body.top):
-            if body.top > self.stature + _MISTAKEN_TOP:
+            if body.top > self.stature + _MISTAKEN_TOP and self.measured < LONGEST_GAP:
                 self.measured, self.human = 0.0, max(self.human, 0.0)
             self.measured += weight
             rate = weight / min(self.measured, _BUILD_MEMORY)

@@ -6,8 +6,13 @@ from followsim.trackers.person.looks import Gallery
 from followsim.trackers.person.people import Trace
 from followsim.trackers.person.view import STATURE
 
-_STATURE_SIGMA, _STATURE_SIGMA_PER_METRE, _STATURES_SIGMA = 0.02, 0.012, 0.1
-_WORST_STATURE = -4.0
+_STATURE_SIGMA, _STATURES_SIGMA = 0.015, 0.1
+"""Of one person's measured stature, and between people."""
+_GRAIN_PER_METRE, _TILT_SIGMA = 0.006, 0.012
+"""Samples lie further apart at range, and an error in pitch shows when the range changes."""
+_FREEDOM, _WORST_STATURE = 6, -6.0
+_WORST_FAR_HEAD = -0.5
+"""Without depth, the few pixels of a head are easily missed."""
 _STATURE_MEMORY = 15
 """In lessons."""
 FULL_EVIDENCE = 0.1
@@ -55,17 +60,23 @@ class Portrait:
         """The camera has turned out to look further down, and to sit higher, by this much."""
         self.stature += lift - tilt * self._ahead
 
-    def evidence(self, trace: Trace, clothes_worth: float = math.inf) -> float:
+    def looks_evidence(self, trace: Trace, clothes_worth: float = math.inf) -> float:
         """Log likelihood ratio that the trace is of this person rather than of just anyone."""
         clothes, head, _ = self.gallery.likeness(trace.look)
-        looks = (min(clothes, clothes_worth) + head) * min(trace.watched / FULL_EVIDENCE, 1)
+        if not trace.body.ranged:
+            head = max(head, _WORST_FAR_HEAD)
+        return (min(clothes, clothes_worth) + head) * min(trace.watched / FULL_EVIDENCE, 1)
+
+    def build_evidence(self, trace: Trace) -> float:
+        """The same from stature, whose error follows Student's t: people stoop."""
         if math.isnan(gap := trace.stature - self.stature):
-            return looks
-        # What is left of the error in pitch shows when the range is not the usual one.
-        sigma = _STATURE_SIGMA + _STATURE_SIGMA_PER_METRE * abs(trace.body.ahead - self._ahead)
-        sigma = math.sqrt(sigma**2 + self._wobble)
-        build = max(
-            math.log(math.hypot(_STATURES_SIGMA, sigma) / sigma) - (gap / sigma) ** 2 / 2,
-            _WORST_STATURE,
-        )
-        return looks + build * min(trace.measured / FULL_EVIDENCE, 1)
+            return 0.0
+        ahead = trace.body.ahead
+        errors = (_GRAIN_PER_METRE * ahead, _TILT_SIGMA * (ahead - self._ahead), self._wobble**0.5)
+        sigma = math.hypot(_STATURE_SIGMA, *errors)
+        fit = -(_FREEDOM + 1) / 2 * math.log1p((gap / sigma) ** 2 / _FREEDOM)
+        ratio = max(math.log(math.hypot(_STATURES_SIGMA, sigma) / sigma) + fit, _WORST_STATURE)
+        return ratio * min(trace.measured / FULL_EVIDENCE, 1)
+
+    def evidence(self, trace: Trace) -> float:
+        return self.looks_evidence(trace) + self.build_evidence(trace)

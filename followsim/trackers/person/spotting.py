@@ -173,7 +173,7 @@ def _sum_cells(
                     sums[n, c, channel] += rgb[y, x, channel]
                     grey += rgb[y, x, channel]
                 sums[n, c, 3] += grey * grey
-                sums[n, c, 4] += 1
+                sums[n, c, 4] += grey > 0
         shown[n] /= total
         measured[n] /= total
     return sums, shown, measured

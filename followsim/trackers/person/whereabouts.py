@@ -19,7 +19,7 @@ _VEER, _HASTEN = 0.45, 0.12
 """Spread of heading (rad) and of speed (m/s) after one second."""
 _WHIMS_PER_SECOND = 0.15
 """How often someone takes a new heading and pace altogether."""
-_TOP_SPEED = 2.0
+_STROLL, _TOP_SPEED = 0.6, 2.0
 _UNNOTICED_FOR = 0.08
 """Time constant with which a particle in plain view loses its weight."""
 _BEHIND = 0.25
@@ -45,7 +45,8 @@ class Expectation(NamedTuple):
 
 
 class Whereabouts:
-    def __init__(self, place: Point, velocity: Point, time: float) -> None:
+    def __init__(self, place: Point, velocity: Array, pace: float, time: float) -> None:
+        """`pace` is the speed at which the target usually walks."""
         self.since, self.place, self._origin = time, place, place
         self._rng = rng = np.random.default_rng(0)
         # Places and velocities are complex numbers, so that veering is a product.
@@ -53,7 +54,7 @@ class Whereabouts:
         self._places = complex(*place) + _START_SIGMAS[0] * noise[0]
         self._velocities = complex(*velocity) + _START_SIGMAS[1] * noise[1]
         self._age = 0.0
-        self._pace = min(max(math.hypot(*velocity), 0.6), _TOP_SPEED)
+        self._pace = min(max(math.hypot(*velocity), pace, _STROLL), _TOP_SPEED)
         self._weights = np.full(_PARTICLES, 1 / _PARTICLES)
 
     def advance(self, dt: float, view: View, open_to: Array, suspect: Point | None) -> None:
@@ -83,7 +84,7 @@ class Whereabouts:
         variance = (_KERNEL + _KERNEL_GROWTH * unseen) ** 2
         squared = np.abs(self._places - complex(*place)) ** 2
         near = self._weights * np.exp(-squared / (2 * variance)) / (math.tau * variance) + 1e-30
-        reach = 0.8 + 1.5 * self._pace * unseen
+        reach = self._reach(unseen)
         beyond = max(math.dist(place, self._origin) - reach, 0.0)
         anywhere = math.exp(-min(4 * beyond**2, 30)) / min(math.pi * reach**2, _LARGEST_AREA)
         density = (1 - _SURPRISE) * near.sum() + _SURPRISE * anywhere
@@ -97,11 +98,15 @@ class Whereabouts:
         places = self._places[rng.integers(_PARTICLES, size=_GUESSES)]
         places = places + _KERNEL / 2 * rng.standard_normal(2 * _GUESSES).view(complex)
         places = places[self._exposure(places, view, open_to) < 1]
-        ahead, aside = rng.random((2, _GUESSES // 2))
+        ahead, aside = rng.random((2, _GUESSES))
         anywhere = camera.max_range * 2**ahead * (1 + 1j * (aside - 0.5) * camera.width / camera.fx)
         anywhere = anywhere * np.exp(1j * view.pose.yaw) + complex(*view.pose[:2])
-        within = np.abs(anywhere - complex(*self._origin)) < 1.3 * self._pace * self._age
+        within = np.abs(anywhere - complex(*self._origin)) < self._reach(self._age)
         return np.concatenate([places, anywhere[within]]).view(float).reshape(-1, 2)
+
+    def _reach(self, unseen: float) -> float:
+        """How far the target can have come."""
+        return 0.8 + 1.5 * self._pace * unseen
 
     @staticmethod
     def _exposure(places: Array, view: View, open_to: Array) -> Array:
