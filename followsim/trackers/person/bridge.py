@@ -6,14 +6,12 @@ from followsim.core.track import Track
 from followsim.trackers.gated_kcf import GatedKcf
 from followsim.trackers.settings import GatedKcfSettings
 
-_FILTER = GatedKcfSettings(full_resolution_px=64, eta=0.05, warm_up=0.2)
-
 
 class Bridge:
     """Costs nothing while depth has the target: it only keeps the last clear image."""
 
     def __init__(self) -> None:
-        self._filter = GatedKcf(_FILTER)
+        self._filter = GatedKcf(GatedKcfSettings())
         self._start: tuple[Frame, Box] | None = None
 
     def remember(self, image: Array, box: Box, time: float) -> None:
