@@ -77,7 +77,11 @@ TRACKERS = Table(
             "kernel filter on grey pixels; fixed size",
             _KCF,
         ),
-        "kcf": Option(settings.KcfSettings(), "kernel filter on FHOG; fixed size", _KCF),
+        "kcf": Option(
+            settings.KcfSettings(full_resolution_px=64, shrink_to=0.875),
+            "kernel filter on FHOG; fixed size",
+            _KCF,
+        ),
         "dsst": Option(settings.DsstSettings(), "linear filters for position and for size", _DSST),
         "fdsst": Option(
             settings.DsstSettings(

@@ -8,10 +8,16 @@ gates; the small window's size, the growth rate and the histograms' bins are rec
 from followsim.core.geometry import Array, Box, Point
 from followsim.trackers.base import FRAME_PERIOD, BoxTracker, Verdict
 from followsim.trackers.blocks.colour import hue_match, hue_signature
-from followsim.trackers.blocks.correlator import Correlator, Peak, kernel_correlator, padded_window
+from followsim.trackers.blocks.correlator import (
+    Correlator,
+    Peak,
+    kernel_correlator,
+    model_step,
+    padded_window,
+)
 from followsim.trackers.blocks.detector import Detector
 from followsim.trackers.blocks.features import grey_fhog, stacked, with_colour
-from followsim.trackers.blocks.patch import Size, halving_step, has_colour, times
+from followsim.trackers.blocks.patch import Size, has_colour, times
 from followsim.trackers.blocks.scale import ScaleFilter
 from followsim.trackers.blocks.texture import intensity_histograms
 from followsim.trackers.settings import LctSettings
@@ -32,7 +38,7 @@ class Lct(BoxTracker[LctSettings]):
         if settings.use_small_context:
             small = times(self.target, 1 + settings.small_padding)
             self._contexts.append(correlator((min(small[0], large[0]), min(small[1], large[1]))))
-        margin = 2 * settings.cell_px * halving_step(self.target, settings.full_resolution_px)
+        margin = 2 * settings.cell_px * model_step(settings, self.target)
         self._memory = correlator((width + margin, height + margin), taper=False)
         self._size_filter = ScaleFilter(settings.scale, (width + margin, height + margin))
         colour = has_colour(image)

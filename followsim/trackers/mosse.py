@@ -34,7 +34,7 @@ class Mosse(BoxTracker[MosseSettings]):
             warp = np.column_stack([linear, middle - linear @ middle])
             warped = cv2.warpAffine(patch, warp, window.pixels, borderMode=cv2.BORDER_REFLECT)
             learner.eta = 1 / (count + 2)  # A running mean.
-            learner.learn(self._position.spectrum_of(warped))
+            learner.learn(self._position.transform(_log_grey(warped, window.cell)))
         learner.eta = settings.eta
 
     def step(self, image: Array, dt: float) -> Verdict:

@@ -79,7 +79,9 @@ class WindowSettings(TrackerSettings):
     fast_fft: bool = True
     """Round the window, by up to a tenth, to sides that transform quickly."""
     full_resolution_px: Resolution = 100
-    """From this sqrt(w h) on, the target is halved, and held to 0.7 of it at most."""
+    """Targets of this sqrt(w h) or more are tracked at half resolution."""
+    shrink_to: Annotated[float, Field(ge=0.25, le=1)] = 0.7
+    """Any still larger than this share of that size are shrunk to it, which bounds the cost."""
 
 
 class FilterSettings(WindowSettings):

@@ -10,13 +10,12 @@ import numpy as np
 
 from followsim.core.geometry import Array, Point
 from followsim.trackers.base import BoxTracker, Verdict
-from followsim.trackers.blocks.correlator import kernel_correlator
+from followsim.trackers.blocks.correlator import kernel_correlator, model_step
 from followsim.trackers.blocks.features import grey_fhog
 from followsim.trackers.blocks.patch import (
     Size,
     Window,
     crop,
-    halving_step,
     mean_side,
     times,
     to_grey,
@@ -42,10 +41,9 @@ class TwoPartKcf(BoxTracker[TwoPartSettings]):
 
     def _place_parts(self, image: Array) -> None:
         settings, part = self.settings, times(self.target, 1 / 3)
-        step = min(halving_step(part, settings.full_resolution_px), min(part) / settings.part_px)
-        step = max(
-            step, mean_side(part) / settings.full_resolution_px
-        )  # Bounds a thin part's cost.
+        step = min(model_step(settings, part), min(part) / settings.part_px)
+        # Enlarging a long, thin part must not make it costly.
+        step = max(step, mean_side(part) / (settings.shrink_to * settings.full_resolution_px))
         window = Window.covering(times(part, 1 + settings.padding), settings.cell_px, step)
         (x, y), (dx, dy) = self.centre, times(self._offset, self.scale)
         self._places = [(x + dx, y + dy), (x - dx, y - dy)]

@@ -36,7 +36,7 @@ def colour_table() -> Array:
 
 def colour_names(patch: Array, cell: int) -> Array:
     """(10, rows, columns) cell means."""
-    pixels = np.require(to_rgb(patch), requirements="CW")
+    pixels = to_rgb(patch).copy()  # Contiguous and writable: Numba compiles other kinds apart.
     sums = np.zeros((patch.shape[0] // cell, patch.shape[1] // cell, _NAMES), np.float32)
     _sum_names(pixels, cell, colour_table(), sums)
     return np.multiply(sums.transpose(2, 0, 1), 1 / cell**2, order="C")

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from followsim.core.geometry import Array, Point
 from followsim.trackers.blocks.features import Features
 from followsim.trackers.blocks.filters import Filter, KernelFilter
-from followsim.trackers.blocks.patch import Size, Window, halving_step, mean_side, times
+from followsim.trackers.blocks.patch import Size, Window, mean_side, times
 from followsim.trackers.blocks.spectrum import dft, find_peak, gaussian, hann
 from followsim.trackers.settings import FilterSettings, KernelSettings, WindowSettings
 
@@ -14,6 +16,13 @@ class Peak(NamedTuple):
     centre: Point
     value: float
     response: Array
+
+
+class _Search(NamedTuple):
+    centre: Point
+    scale: float
+    features: Array
+    spectrum: Array
 
 
 class Correlator:
@@ -28,42 +37,61 @@ class Correlator:
         self.window, self.filter = window, learner
         self._features, self._subpixel = features, subpixel
         self._taper = hann(window.shape) if taper else None
-        self._searched: tuple[Point, float, Array] | None = None
+        self._searched: _Search | None = None
 
     def locate(self, image: Array, centre: Point, scale: float = 1.0) -> Peak:
         """Search the window about `centre`."""
-        sample = self._sample(image, centre, scale)
-        self._searched = centre, scale, sample
-        response = self.filter.respond(sample)
+        features = self._extract(image, centre, scale)
+        self._searched = _Search(centre, scale, features, self.transform(features))
+        response = self.filter.respond(self._searched.spectrum)
         (x, y), value = find_peak(response, self._subpixel)
         cell = self.window.cell_px * scale
         return Peak((centre[0] + x * cell, centre[1] + y * cell), value, response)
 
     def learn(self, image: Array, centre: Point, scale: float = 1.0) -> None:
         """Train on the target at `centre`: in the first image, or in the one last searched."""
-        if self._searched is not None and self._searched[:2] == (centre, scale):
-            self.filter.learn(self._searched[2])
-        else:
-            self.filter.learn(self._sample(image, centre, scale))
+        sample = self._reuse(centre, scale)
+        self.filter.learn(
+            self.transform(self._extract(image, centre, scale)) if sample is None else sample
+        )
 
-    def _sample(self, image: Array, centre: Point, scale: float) -> Array:
+    def _reuse(self, centre: Point, scale: float) -> Array | None:
+        """The sample at `centre`, if the last search's features hold it.
+
+        They do after a move of one whole cell too, as the taper is zero on the cells that enter.
+        """
+        search = self._searched
+        if search is None or search.scale != scale:
+            return None
+        if search.centre == centre:
+            return search.spectrum
+        cell = self.window.cell_px * scale
+        x, y = (
+            round((new - old) / cell, 6) for new, old in zip(centre, search.centre, strict=True)
+        )
+        if self._taper is None or not {x, y} <= {-1, 0, 1}:
+            return None
+        return self.transform(np.roll(search.features, -int(y * self.window.columns + x)))
+
+    def _extract(self, image: Array, centre: Point, scale: float) -> Array:
         if scale == 1 and not self._subpixel:
             centre = self.window.aligned(centre)
-        return self.spectrum_of(self.window.crop(image, centre, scale))
+        return self._features(self.window.crop(image, centre, scale), self.window.cell)
 
-    def spectrum_of(self, patch: Array) -> Array:
-        features = self._features(patch, self.window.cell)
-        if self._taper is not None:
-            features *= self._taper
-        return dft(features)
+    def transform(self, features: Array) -> Array:
+        return dft(features if self._taper is None else features * self._taper)
+
+
+def model_step(settings: WindowSettings, target: Size) -> float:
+    """Frame pixels per model pixel: 1 for a small target, and at least 2 for a large one."""
+    excess = mean_side(target) / settings.full_resolution_px
+    return 1.0 if excess < 1 else max(2.0, excess / settings.shrink_to)
 
 
 def padded_window(settings: WindowSettings, target: Size, size: Size | None = None) -> Window:
     """The window of `size`, or else of the padding in `settings`, at the resolution they ask."""
     size = size or times(target, 1 + settings.padding)
-    return Window.covering(
-        size, settings.cell_px, halving_step(target, settings.full_resolution_px), settings.fast_fft
-    )
+    return Window.covering(size, settings.cell_px, model_step(settings, target), settings.fast_fft)
 
 
 def label_for(settings: FilterSettings, target: Size, window: Window) -> Array:

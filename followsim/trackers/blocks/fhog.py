@@ -27,7 +27,7 @@ def fhog_stack(patches: Array, cell: int) -> Array:
     count, height, width = patches.shape[:3]
     rows, columns = height // cell, width // cell
     # Numba compiles read-only and strided arrays apart, so hand it one kind.
-    lines = np.require(patches, requirements="CW").reshape(count, height, -1)
+    lines = patches.copy().reshape(count, height, -1)
     sums = np.zeros((18, count * rows * columns), _f)
     scratch = np.empty((5, lines.shape[2]), _f)
     _bin_gradients(lines, *_shares(height, cell), *_shares(width, cell), scratch, sums)

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from followsim.core.geometry import Array
-from followsim.trackers.blocks.spectrum import Shape, blend, cross_power, dft, energy, idft
+from followsim.trackers.blocks.spectrum import blend, cross_power, dft, energy, idft
 from followsim.trackers.settings import SupportSettings
 
 
@@ -42,23 +42,6 @@ class LinearFilter:
         return idft(gain * cross_power(sample, template), self._shape)
 
 
-def gaussian_kernel(
-    cross: Array, energies: float, channels: int, sigma: float, shape: Shape
-) -> Array:
-    """The spectrum of exp(-|z - x|^2 / (sigma^2 n)) over all shifts.
-
-    `cross` is sum(z conj(x)) and `energies` is |z|^2 + |x|^2. The exponential is taken less one
-    and the one is restored in the spectrum, or float32 would lose the kernel's small ripples.
-    """
-    cells = shape[0] * shape[1]
-    exponent = idft(cross, shape)
-    exponent -= energies / 2
-    exponent *= 2 / (sigma**2 * cells * channels)
-    spectrum = dft(np.expm1(exponent, out=exponent))
-    spectrum[0, 0] += cells
-    return spectrum
-
-
 class KernelFilter:
     """KCF's ridge regression with a Gaussian kernel (Henriques 2015)."""
 
@@ -67,14 +50,29 @@ class KernelFilter:
         self._sigma, self._regularisation, self._eta = sigma, regularisation, eta
         self._model: tuple[Array, Array] | None = None
 
+    def _kernel(self, z: Array, x: Array) -> Array:
+        """The spectrum of exp(-|z - x|^2 / (sigma^2 n)) over all shifts of z.
+
+        The exponential is taken less one, and the one restored in the spectrum, or float32 would
+        lose the kernel's small ripples.
+        """
+        cells = self._shape[0] * self._shape[1]
+        exponent = idft(cross_power(z, x), self._shape)
+        if z is x:
+            exponent -= exponent.item(0)
+        else:
+            exponent -= (energy(z, self._shape) + energy(x, self._shape)) / 2
+        exponent *= 2 / (self._sigma**2 * cells * len(z))
+        spectrum = dft(np.expm1(exponent, out=exponent))
+        spectrum[0, 0] += cells
+        return spectrum
+
     def _solve(self, kernel: Array) -> Array:
         """The spectrum of the dual weights, given that of the sample's kernel with itself."""
         return self._label / (kernel + self._regularisation)
 
     def learn(self, sample: Array) -> None:
-        power, energies = cross_power(sample, sample), 2 * energy(sample, self._shape)
-        kernel = gaussian_kernel(power, energies, len(sample), self._sigma, self._shape)
-        weights = self._solve(np.maximum(kernel.real, 0))
+        weights = self._solve(np.maximum(self._kernel(sample, sample).real, 0))
         if self._model is None:
             self._model = sample.copy(), weights
         else:
@@ -84,10 +82,7 @@ class KernelFilter:
     def respond(self, sample: Array) -> Array:
         assert self._model is not None
         template, weights = self._model
-        energies = energy(sample, self._shape) + energy(template, self._shape)
-        cross = cross_power(sample, template)
-        kernel = gaussian_kernel(cross, energies, len(sample), self._sigma, self._shape)
-        return idft(weights * kernel, self._shape)
+        return idft(weights * self._kernel(sample, template), self._shape)
 
 
 class SupportFilter(KernelFilter):

@@ -63,15 +63,6 @@ def times(size: Size, factor: float) -> Size:
     return size[0] * factor, size[1] * factor
 
 
-def halving_step(target: Size, full_resolution_px: float) -> float:
-    """Frame pixels per model pixel: 1 for small targets and 2 for large ones, as in KCF.
-
-    Still larger targets are shrunk to a fixed size, which bounds the cost.
-    """
-    side = mean_side(target)
-    return 1.0 if side < full_resolution_px else max(2.0, side / (0.7 * full_resolution_px))
-
-
 @dataclass(frozen=True)
 class Window:
     """A grid of feature cells laid over the frame."""

@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from followsim.core.geometry import Array, Box
+from followsim.core.jit import kernel
 from followsim.core.track import Track, TrackState
-from followsim.trackers.blocks.patch import crop, to_rgb
+from followsim.trackers.blocks.spectrum import blend
 from followsim.trackers.settings import PresenceSettings
 
-_THUMBNAIL = (10, 10)
+_SIDE = 8
+_TAPS = 3
 
 
 class Presence:
@@ -21,7 +23,10 @@ class Presence:
 
     def __init__(self, settings: PresenceSettings, image: Array, box: Box) -> None:
         self._settings = settings
-        self._look = _thumbnail(image, box)
+        self._usual_look = np.zeros((_SIDE, _SIDE, 3), np.float32)
+        self._look = self._usual_look.copy()
+        self._compare(image, box)
+        self._usual_look += self._look
         self._usual_score = 0.0
         self._unseen_s = 0.0
 
@@ -31,8 +36,7 @@ class Presence:
 
     def report(self, image: Array, box: Box, score: float, hidden: bool, dt: float) -> Track:
         settings = self._settings
-        look = _thumbnail(image, box)
-        likeness = _correlation(look, self._look)
+        likeness = self._compare(image, box)
         strength = score / self._usual_score if self._usual_score > 0 else float(score > 0)
         confidence = min(max(strength, 0.0), 1.0) * min(max(likeness, 0.0), 1.0)
         needed = settings.regain_above if self._unseen_s else settings.doubt_below
@@ -42,15 +46,40 @@ class Presence:
             return Track(box, min(confidence, settings.doubt_below), state)
         self._unseen_s = 0.0
         rate = -math.expm1(-dt / settings.memory)
-        self._look += rate * (look - self._look)
+        blend(self._usual_look, self._look, rate)
         self._usual_score += (rate if self._usual_score else 1.0) * (score - self._usual_score)
         return Track(box, confidence, "tracking")
 
+    def _compare(self, image: Array, box: Box) -> float:
+        pixels = image.reshape(*image.shape[:2], -1)
+        pixels.flags.writeable = False  # Numba compiles read-only and writable arrays apart.
+        return _glance(pixels, *box, self._look, self._usual_look)
 
-def _thumbnail(image: Array, box: Box) -> Array:
-    values = to_rgb(crop(image, box.centre, (box.w, box.h), _THUMBNAIL)).ravel().astype(np.float32)
-    return values - values.sum() / values.size
 
-
-def _correlation(first: Array, second: Array) -> float:
-    return float(first @ second) / (math.sqrt(float(first @ first) * float(second @ second)) + 1.0)
+@kernel
+def _glance(
+    pixels: Array, left: float, top: float, w: float, h: float, look: Array, usual: Array
+) -> float:
+    """Fill `look` with a zero-mean thumbnail of the box; return its correlation with `usual`."""
+    height, width, depth = pixels.shape
+    taps, total = _SIDE * _TAPS, 0.0
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            red = green = blue = 0
+            for i in range(row * _TAPS, (row + 1) * _TAPS):
+                y = min(max(int(top + (i + 0.5) * h / taps), 0), height - 1)
+                for j in range(column * _TAPS, (column + 1) * _TAPS):
+                    x = min(max(int(left + (j + 0.5) * w / taps), 0), width - 1)
+                    red += pixels[y, x, 0]
+                    green += pixels[y, x, depth // 2]
+                    blue += pixels[y, x, depth - 1]
+            look[row, column, 0], look[row, column, 1], look[row, column, 2] = red, green, blue
+            total += red + green + blue
+    new, old = look.reshape(-1), usual.reshape(-1)
+    product = new_energy = old_energy = 0.0
+    for k in range(len(new)):
+        new[k] -= total / len(new)
+        product += new[k] * old[k]
+        new_energy += new[k] * new[k]
+        old_energy += old[k] * old[k]
+    return product / (math.sqrt(new_energy * old_energy) + 1.0)

@@ -1,5 +1,7 @@
 """Labels, tapers, transforms and peaks. Shift 0 is index 0, and shifts wrap around."""
 
+from functools import lru_cache
+
 import numpy as np
 import scipy.fft
 
@@ -8,14 +10,33 @@ from followsim.core.jit import kernel
 
 Shape = tuple[int, int]
 
+_MATRIX_UP_TO = 112
+"""Up to this many rows plus columns, two matrix products cost less than one call of the FFT."""
+
 
 def dft(planes: Array) -> Array:
-    """The half spectrum over the last two axes."""
+    """The half spectrum of float32 planes, over the last two axes."""
+    if planes.ndim == 2 and sum(planes.shape) <= _MATRIX_UP_TO:
+        down, across, _, _ = _dft_matrices(*planes.shape)
+        return down @ (planes @ across).view(np.complex64)
     return scipy.fft.rfft2(planes)
 
 
 def idft(spectrum: Array, shape: Shape) -> Array:
+    """The plane that has this complex64 half spectrum."""
+    if sum(shape) <= _MATRIX_UP_TO:
+        _, _, up, back = _dft_matrices(*shape)
+        return (up @ spectrum).view(np.float32) @ back
     return scipy.fft.irfft2(spectrum, shape)
+
+
+@lru_cache(maxsize=64)
+def _dft_matrices(rows: int, columns: int) -> tuple[Array, Array, Array, Array]:
+    """The transform along each axis, then the inverses. Real ones interleave real and imaginary."""
+    down = scipy.fft.fft(np.eye(rows)).astype(np.complex64)
+    across = scipy.fft.rfft(np.eye(columns)).astype(np.complex64).view(np.float32)
+    back = scipy.fft.irfft(np.eye(across.shape[1]).view(complex), columns).astype(np.float32)
+    return down, across, down.conj() / rows, back
 
 
 def shifts(length: int) -> Array:
@@ -84,20 +105,20 @@ def _cross_power(z: Array, x: Array, total: Array) -> None:
 
 def energy(spectrum: Array, shape: Shape) -> float:
     """The sum of squares of the real planes that have this half spectrum (Parseval)."""
-    lines = spectrum.reshape(-1, spectrum.shape[-1]).view(np.float32)
-    return _half_spectrum_energy(lines, shape[1] % 2 == 0) / (shape[0] * shape[1])
+    flat, width = spectrum.reshape(-1).view(np.float32), 2 * spectrum.shape[-1]
+    return _half_spectrum_energy(flat, width, shape[1] % 2 == 0) / (shape[0] * shape[1])
 
 
 @kernel
-def _half_spectrum_energy(lines: Array, has_nyquist: bool) -> float:
-    flat = lines.reshape(-1)
+def _half_spectrum_energy(flat: Array, width: int, has_nyquist: bool) -> float:
+    """Every column but the first, and the last if `has_nyquist`, stands for two."""
     everything, unpaired = np.float32(0), np.float32(0)
     for i in range(len(flat)):
         everything += flat[i] * flat[i]
-    for i in range(len(lines)):
-        unpaired += lines[i, 0] ** 2 + lines[i, 1] ** 2
+    for start in range(0, len(flat), width):
+        unpaired += flat[start] ** 2 + flat[start + 1] ** 2
         if has_nyquist:
-            unpaired += lines[i, -2] ** 2 + lines[i, -1] ** 2
+            unpaired += flat[start + width - 2] ** 2 + flat[start + width - 1] ** 2
     return 2.0 * everything - unpaired
 
 
