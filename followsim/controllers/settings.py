@@ -33,7 +33,7 @@ class MppiSettings(Settings):
     horizon: Annotated[float, Field(ge=1, le=4)] = 2.0
     temperature: Positive = 0.15
     """Raising it averages over more of the samples: smoother, but less decisive."""
-    catch_up: Positive = 1.1
+    catch_up: Positive = 1.4
     """Extra speed for each metre beyond the band's middle."""
     personal_space: NonNegative = 0.55
     """The gap kept from bystanders where there is room."""

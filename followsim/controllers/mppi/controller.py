@@ -35,7 +35,7 @@ class MppiController:
     def reset(self, robot_spec: RobotSpec, seed: int) -> None:
         self._robot, self._rng = robot_spec, np.random.default_rng([seed, 11])
         self._sampler = Sampler(self._settings, robot_spec, self._rng)
-        self._motion = MotionEstimate()
+        self._motion = MotionEstimate(smoothing=0.18)
         self._whereabouts: Whereabouts | None = None
         self._time: float | None = None
         self._surveyed, self._last = -math.inf, Twist()
@@ -88,7 +88,7 @@ class MppiController:
         if scan.blind:
             obstacles = np.vstack([obstacles, scan.origin.from_base([(0.4, -0.15), (0.4, 0.15)])])
         terrain.tread(pose[:2], pose[:2])
-        terrain.survey(scan, situation.camera, obstacles)
+        terrain.survey(scan, situation.camera, obstacles, elapsed)
         if not seen:
             if self._whereabouts is None:
                 self._whereabouts = Whereabouts(*self._goal(situation.time), self._rng)
@@ -138,7 +138,9 @@ class MppiController:
         lengths, straight = np.r_[0, np.cumsum(legs)], math.dist(here, goal)
         # A detour counts in part while the target is in view, since the band is a straight line.
         distance = lengths[-1] if hidden_for else straight + 0.4 * (lengths[-1] - straight)
-        wanted = 0.55 * band.near + 0.45 * band.far + robot.mount.forward
+        # The faster the target, the more room is left to stop in when it does.
+        share = min(0.42 + 0.2 * math.hypot(*velocity), 0.7)
+        wanted = band.near + share * (band.far - band.near) + robot.mount.forward
         wanted = max(wanted - _CLOSING_IN * hidden_for, _CLOSEST)
         receding = float(velocity @ (goal - route[-2])) / max(legs[-1], 0.3)
         receding = max(receding, 0.6 * math.hypot(*velocity)) if receding > -0.1 else receding

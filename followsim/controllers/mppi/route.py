@@ -22,7 +22,7 @@ def plan_route(
 
     It passes (M, 2) `standing` people at a distance of `berth`, where that is worth the detour.
     """
-    room = terrain.clearance[::_COARSE, ::_COARSE] - radius
+    room = terrain.lasting_clearance[::_COARSE, ::_COARSE] - radius
     costs = 1 + _CRAMPED * np.maximum(1 - room / _COMFORT, 0) ** 2
     costs += _UNKNOWN * terrain.doubt[::_COARSE, ::_COARSE] + np.float32(_IMPASSABLE) * (
         room < 0.08

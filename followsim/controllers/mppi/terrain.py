@@ -17,6 +17,7 @@ _SEEN, _GLIMPSED = 255, 150
 """Floor that was looked at or walked on, and floor where only a tall obstacle would have shown."""
 _LOW_OBSTACLE = 0.15
 _TRAIL_WIDTH = 0.6
+_OPEN, _STANDING_AFTER = 0.2, 1.2
 
 
 class Terrain:
@@ -26,6 +27,9 @@ class Terrain:
         self.corner = np.subtract(pose[:2], SIDE // 2 * CELL)
         self._seen: Array = np.zeros((SIDE, SIDE), np.uint8)
         self.clearance: Array = np.full((SIDE, SIDE), SIDE * CELL, np.float32)
+        self.lasting_clearance = self.clearance
+        """Without those who are only passing: a route waits for them, and does not swerve."""
+        self._occupied_for: Array = np.zeros((SIDE, SIDE), np.float32)
         self.doubt: Array = np.ones((SIDE, SIDE), np.float32)
         """From 0 to 1: how much of the robot's footprint there would be on unknown floor."""
 
@@ -37,7 +41,7 @@ class Terrain:
         a, b = self._pixels(np.array([start, end])).tolist()
         cv2.line(self._seen, a, b, _SEEN, round(_TRAIL_WIDTH / CELL))
 
-    def survey(self, scan: Scan, camera: Camera, obstacles: Array) -> None:
+    def survey(self, scan: Scan, camera: Camera, obstacles: Array, elapsed: float) -> None:
         self._recentre(scan.origin)
         measured = np.abs(scan.bearings) < min(0.8 * math.atan(camera.width / 2 / camera.fx), 0.58)
         directions = np.c_[np.cos(scan.bearings), np.sin(scan.bearings)][measured]
@@ -56,9 +60,12 @@ class Terrain:
 
         cells = np.rint(self.cells(obstacles)).astype(int)
         cells = cells[((cells >= 0) & (cells < SIDE)).all(1)]
-        open_floor = np.ones((SIDE, SIDE), np.uint8)
-        open_floor[cells[:, 0], cells[:, 1]] = 0
-        self.clearance = np.minimum(cv2.distanceTransform(open_floor, cv2.DIST_L2, 5), SIDE) * CELL
+        self.clearance = _clearance(cells)
+        self._occupied_for = (self._occupied_for + elapsed) * (self.clearance < 2.5 * CELL)
+        # What has just appeared on floor that was seen to be open is someone passing.
+        at = tuple(cells.T)
+        passing = (self.doubt[at] < _OPEN) & (self._occupied_for[at] < _STANDING_AFTER)
+        self.lasting_clearance = _clearance(cells[~passing]) if passing.any() else self.clearance
 
     def _pixels(self, points: Array) -> Array:
         return np.rint(self.cells(points)[:, ::-1]).clip(-4 * SIDE, 4 * SIDE).astype(np.int32)
@@ -67,5 +74,14 @@ class Terrain:
         shift = np.rint(self.cells(pose[:2])) - SIDE // 2
         if np.abs(shift).max() > _RECENTRE_AFTER:
             moved = np.array([[1, 0, -shift[1]], [0, 1, -shift[0]]])
-            self._seen = cv2.warpAffine(self._seen, moved, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+            self._seen, self._occupied_for = (
+                cv2.warpAffine(grid, moved, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+                for grid in (self._seen, self._occupied_for)
+            )
             self.corner = self.corner + shift * CELL
+
+
+def _clearance(cells: Array) -> Array:
+    open_floor = np.ones((SIDE, SIDE), np.uint8)
+    open_floor[cells[:, 0], cells[:, 1]] = 0
+    return np.minimum(cv2.distanceTransform(open_floor, cv2.DIST_L2, 5), SIDE) * CELL

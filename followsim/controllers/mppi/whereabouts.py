@@ -68,7 +68,7 @@ class Whereabouts:
 
 def _room(terrain: Terrain, points: Array) -> Array:
     cells = np.rint(terrain.cells(points)).clip(0, SIDE - 1).astype(int)
-    return terrain.clearance[cells[:, 0], cells[:, 1]]
+    return terrain.lasting_clearance[cells[:, 0], cells[:, 1]]
 
 
 def _in_view(points: Array, scan: Scan, camera: Camera) -> Array:
