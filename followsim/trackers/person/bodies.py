@@ -19,6 +19,8 @@ _SHORTEST = 1.0
 _TRUNK = 0.4
 """The width assumed of a body whose one side is covered."""
 _HEAD_WIDTHS, _SHOULDER_WIDTHS = (0.07, 0.25), (0.17, 0.75)
+_NECK = 1.12
+"""Shoulders are this much wider than the head at least, even from the side."""
 _THINNEST, _FOOT = 0.16, 0.25
 _FADING = 0.2
 """This close to the end of the depth range, only the nearest parts of a body are measured."""
@@ -126,7 +128,7 @@ def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bo
     across = (1 - missing / _TRUNK * min(cut_left + cut_right, 1)) * min(trunk / _THINNEST, 1)
     share = across * min(filled * stride / view.shown(whole).h / 0.85, 1)
 
-    headed = _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1] and shoulders > 1.25 * head
+    headed = _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1] and shoulders > _NECK * head
     headed = headed and _SHOULDER_WIDTHS[0] < shoulders < _SHOULDER_WIDTHS[1] and not topless
     in_full = not topless and share > 0.7 and cut_left + cut_right < 0.5
     crowned = (headed and share > 0.6) or (in_full and _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1])
@@ -210,7 +212,7 @@ def _cuts(
     left_edge: int,
     right_edge: int,
 ) -> tuple[float, float, bool, bool, int]:
-    """Shares of rows cut off at the left and right; whether top and bottom are; rows with samples."""
+    """Shares of rows cut off at the left and right; whether top and bottom are; rows filled."""
     rows, columns = labels.shape
     cut_left = cut_right = filled = 0
     above = below = False

@@ -31,7 +31,7 @@ _PACE_FADING = 0.05
 _SAME_PERSON = 0.5
 _MORE_OF_IT = 0.3
 """Colour takes over from depth where it shows this much more of the body."""
-_MISFIT_PER_METRE = 0.3
+_MISFIT_PER_METRE = 0.1
 """What a body's being off the box's range costs it, in IoU."""
 
 
@@ -50,9 +50,9 @@ class Chase:
         self.in_full_view = False
 
     def choose(
-        self, frame: Frame, rgb: Array | None, depth: Array, box: Box, time: float
+        self, frame: Frame, rgb: Array | None, depth: Array, box: Box, time: float, least_fit: float
     ) -> Point | None:
-        """Make the body that fills `box` the target, and return its place; None if there is none."""
+        """Make the body that fills `box` the target, if there is one, and return its place."""
         z = nearest_surface(depth, Box.around(*box.centre, 0.7 * box.w, 0.7 * box.h))
         if z is None:
             return None
@@ -69,7 +69,7 @@ class Chase:
             for trace in self._people.traces
         }
         chosen = max(fits, key=fits.__getitem__, default=None)
-        if chosen is None or fits[chosen] < 0.15:
+        if chosen is None or fits[chosen] < least_fit:
             return None
         self._identity.trace, self._place, self._seen = chosen, chosen.place, time
         self._identity.portrait.learn(chosen, time)

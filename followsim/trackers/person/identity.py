@@ -26,6 +26,7 @@ _MOST_STRANGERS = 24
 _SETTLED = 1.0
 """After this long without a chance of a swap, a trace is believed over its looks."""
 _DOUBT, _DOUBT_FOR = -3.5, 0.3
+_SLIVER, _SLIVER_FOR = 0.33, 0.3
 _STOOPING = -2.5
 """Stature alone never breaks a lock."""
 _NO_EXPECTATION = Expectation(math.log(_NEWCOMERS))
@@ -33,7 +34,7 @@ _ANYWHERE, _ANYWHERE_AFTER = -6.0, 4.0
 """The least log density of the target anywhere, once it has been unseen for this long."""
 _VELOCITY_SIGMA, _VELOCITIES_AREA, _VELOCITY_KNOWN_AFTER, _TURNED = 0.3, 7.0, 0.3, 0.35
 _FIGURE_ONLY, _FIGURE_PROVEN = -1.5, 0.6
-"""A figure found in colour was picked for its likeness, which counts for less until it has lasted."""
+"""A figure in colour was picked for its likeness, which counts for less until it has lasted."""
 
 
 @dataclass
@@ -75,10 +76,12 @@ class Identity:
         self._bustle += min(dt / _BUSTLE_MEMORY, 1) * (
             sum(t.is_person for t in seen) - self._bustle
         )
-        if self.trace is not None and self.trace.seen == time:
-            self._seen = time
+        in_hand = self.trace is not None and self.trace.seen == time
+        if self.trace is not None and in_hand:
+            self._seen = time if self.trace.body.share > _SLIVER else self._seen
             self._check(self.trace, seen, time, dt)
-        else:
+        # What stays a sliver may be the edge of whatever hides the target.
+        if not in_hand or time - self._seen > _SLIVER_FOR:
             self._search(seen, time)
 
     def relevel(self, tilt: float, lift: float) -> None:
@@ -109,11 +112,6 @@ class Identity:
             self._doubted += dt * trace.body.share**2
             if self._doubted > _DOUBT_FOR:
                 self.trace, self._doubted = None, 0.0
-                # Anyone first met beside an impostor may be the target.
-                self._strangers = [s for s in self._strangers if s.met < trace.contested]
-                for case in self._cases.values():
-                    if case.stranger not in self._strangers:
-                        case.stranger = None
             return
         self._doubted = 0.0
         if not (settled or evidence > 0) or not self.portrait.learn(trace, time):
@@ -126,7 +124,7 @@ class Identity:
         """Learn someone who is certainly not the target."""
         case = self._cases[trace]
         if case.stranger is None:
-            case.stranger = Portrait(time)
+            case.stranger = Portrait()
             self._strangers = [*self._strangers[1 - _MOST_STRANGERS :], case.stranger]
         learned = case.stranger.learn(trace, time)
         if learned and self.portrait.gallery.likeness(trace.look).clothes > _ALIKE:

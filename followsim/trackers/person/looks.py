@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from followsim.core.geometry import Array
-from followsim.core.jit import kernel
+from followsim.core.jit import inlined, kernel
 
 HEAD = 0.22
 """From the chin to the crown."""
@@ -29,7 +29,8 @@ _WEIGHT = np.array([1.0, 1.0, 0.8, 0.3, 1.0, 1.0, 0.6, 1.0])
 """Hands, hems and bags come and go at the hips."""
 _FULL_WEIGHT = np.array([1.8, 1.5, 1.0])
 _SIGMAS = np.array([[0.09, 0.06, 0.035, 0.1], [0.1, 0.08, 0.045, 0.08], [0.2, 0.1, 0.06, 0.2]])
-_LIGHT_SIGMAS = np.array([0.2, 0.08, 0.015, 1e-3])
+_LIGHT_SIGMAS = np.array([0.2, 0.08, 0.015])
+_SWEEPS = 3
 _FOR, _AGAINST = np.array([3.0, 3.0, 1.2]), np.array([-6.0, -4.5, -2.0])
 """Bounds on each part's log likelihood ratio. Legs look alike from every side; the rest may not."""
 _VIEWS = 24
@@ -139,36 +140,42 @@ def misfit(first: Array, second: Array) -> Array:
 
 def likeness(look: Array, views: Array) -> Likeness:
     """Of `look` to the best fitting of the (N, bands, 4) `views`."""
-    return Likeness(*_best_match(look, views))
+    return Likeness(*_best_matches(look[None], views)[0].tolist())
 
 
-@kernel
-def _best_match(look: Array, views: Array) -> tuple[float, float, float]:
-    best = (0.0, 0.0, np.inf)
-    light, squares = np.zeros(4), np.zeros(_BANDS)
-    for view in views:
-        for k in range(4):
-            light[k] = 0.0
-        for sweep in range(4):
+@inlined
+def _take_out_light(look: Array, view: Array, light: Array, squares: Array) -> None:
+    """Fill in the change of light, and each band's squared misfit without it (NaN if unseen)."""
+    for k in range(4):
+        light[k] = 0.0
+    for sweep in range(_SWEEPS + 1):
+        for band in range(_BANDS):
+            squares[band] = 0.0
+            for k in range(4):
+                gap = look[band, k] - view[band, k] - light[k]
+                squares[band] += (gap / _SIGMAS[_PART[band], k]) ** 2
+        # Reweighted least squares: a band that has changed says nothing about the light.
+        for k in range(3 if sweep < _SWEEPS else 0):
+            pull, stiffness = 0.0, 1 / _LIGHT_SIGMAS[k] ** 2
             for band in range(_BANDS):
-                squares[band] = 0.0
-                for k in range(4):
-                    gap = look[band, k] - view[band, k] - light[k]
-                    squares[band] += (gap / _SIGMAS[_PART[band], k]) ** 2
-            for k in range(3 if sweep < 3 else 0):
-                # Reweighted least squares: a band that changed says nothing about the light.
-                pull, stiffness = 0.0, 1 / _LIGHT_SIGMAS[k] ** 2
-                for band in range(_BANDS):
-                    if not math.isnan(squares[band]):
-                        weight = (
-                            _WEIGHT[band] / _SIGMAS[_PART[band], k] ** 2 / (1 + squares[band] / 3)
-                        )
-                        pull += weight * (look[band, k] - view[band, k])
-                        stiffness += weight
-                light[k] = pull / stiffness
+                if not math.isnan(squares[band]):
+                    weight = _WEIGHT[band] / _SIGMAS[_PART[band], k] ** 2 / (1 + squares[band] / 3)
+                    pull += weight * (look[band, k] - view[band, k])
+                    stiffness += weight
+            light[k] = pull / stiffness
+
+
+@inlined
+def _best_match(
+    look: Array, views: Array, light: Array, squares: Array
+) -> tuple[float, float, float]:
+    best = (0.0, 0.0, np.inf)
+    for n in range(len(views)):
+        _take_out_light(look, views[n], light, squares)
         strain = 0.0
         for k in range(3):
             strain += (light[k] / _LIGHT_SIGMAS[k]) ** 2
+        # Heavy-tailed: the light seldom changes, but then by much.
         strain = 1.5 * math.log1p(strain / 3)
         clothes, head, novelty = -strain, 0.0, strain
         for part in range(3):
@@ -180,18 +187,17 @@ def _best_match(look: Array, views: Array) -> tuple[float, float, float]:
             ratio = total / max(seen, _FULL_WEIGHT[part])
             novelty += _FOR[part] * min(seen / _FULL_WEIGHT[part], 1.0) - ratio
             clothes, head = (clothes, ratio) if part == _FACE else (clothes + ratio, head)
-        if best[2] == np.inf or clothes + head > best[0] + best[1]:
+        if n == 0 or clothes + head > best[0] + best[1]:
             best = (clothes, head, novelty)
     return best
 
 
 @kernel
-def _scores(looks: Array, views: Array) -> Array:
-    scores = np.empty(len(looks))
+def _best_matches(looks: Array, views: Array) -> Array:
+    matches, light, squares = np.empty((len(looks), 3)), np.empty(4), np.empty(_BANDS)
     for n in range(len(looks)):
-        clothes, head, _ = _best_match(looks[n], views)
-        scores[n] = clothes + head
-    return scores
+        matches[n, 0], matches[n, 1], matches[n, 2] = _best_match(looks[n], views, light, squares)
+    return matches
 
 
 class Gallery:
@@ -207,7 +213,7 @@ class Gallery:
 
     def quick_scores(self, looks: Array) -> Array:
         """The likeness of many looks, to the first view and the latest alone."""
-        return _scores(looks, np.stack([self._views[0], self.latest]))
+        return _best_matches(looks, np.stack([self._views[0], self.latest]))[:, :2].sum(1)
 
     def learn(self, look: Array) -> None:
         unseen = np.isnan(look)

@@ -32,7 +32,7 @@ _LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
 _MISTAKEN_TOP = 0.15
 """A top this much higher than the stature shows that what was measured was no head."""
 _CROWDED = 0.6
-_WALKED = 0.7
+_WALKED = 0.4
 _SURE = 0.15
 """Seconds of evidence that make a shape a person's."""
 
@@ -116,7 +116,7 @@ class Trace:
             self.stature = (
                 body.top if rate >= 1 else self.stature + rate * (body.top - self.stature)
             )
-        if body.ranged and body.alone and body.share > 0.7:
+        if body.ranged and body.alone and body.share > 0.85:
             self._start = self._start or self.place
             self._walked |= math.dist(self._start, self.place) > _WALKED
 
@@ -141,7 +141,8 @@ class People:
         self, bodies: list[Body], camera: Point, time: float, dt: float, target: Trace | None = None
     ) -> None:
         rays = [_direction(camera, body.place) for body in bodies]
-        self.traces = [trace for trace in self.traces if time - trace.seen <= LONGEST_GAP + dt]
+        oldest = time - LONGEST_GAP - min(dt, LONGEST_GAP / 2)
+        self.traces = [trace for trace in self.traces if trace.seen >= oldest]
         costs = np.full((len(self.traces), len(bodies)), _FORBIDDEN)
         for row, trace in enumerate(self.traces):
             place, gap = trace.expected(time), time - trace.seen

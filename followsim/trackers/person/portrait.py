@@ -24,8 +24,8 @@ _CLEAR = 0.75
 class Portrait:
     """One person's looks and build."""
 
-    def __init__(self, met: float = 0.0) -> None:
-        self.met, self.gallery = met, Gallery()
+    def __init__(self) -> None:
+        self.gallery = Gallery()
         self._wobble = self._ahead = 0.0
         self.stature, self._lessons = math.nan, 0
         self._due = -math.inf

@@ -74,7 +74,7 @@ class Spotter:
         self._due = -math.inf
 
     def calibrate(self, scene: Scene, body: Body, time: float) -> None:
-        """Learn how the figure, which leaves out arms and flanks, differs from the body in depth."""
+        """Learn how the figure, which leaves out arms and flanks, differs from the whole body."""
         if time >= self._due:
             self._due = time + _CALIBRATION_PERIOD
             ahead, left = scene.view.from_camera(body.place)

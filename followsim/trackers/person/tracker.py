@@ -14,6 +14,10 @@ from followsim.trackers.person.bridge import Bridge
 from followsim.trackers.person.chase import Chase
 from followsim.trackers.person.settings import PersonSettings
 
+_CHOSEN_FIT, _HANDED_OVER_FIT = 0.22, 0.55
+"""The IoU that a body needs with the box. An operator may mark the upper body alone; later, a body
+that merely overlaps the filter's box may be a passer-by."""
+
 
 class PersonTracker:
     def __init__(self, settings: PersonSettings) -> None:
@@ -29,7 +33,7 @@ class PersonTracker:
         self._track = Track(box, 1.0, "tracking")
         self._chase: Chase | None = None
         if (depth := _checked_depth(frame, image)) is not None:
-            self._start_chase(frame, image, depth, box)
+            self._start_chase(frame, image, depth, box, _CHOSEN_FIT)
 
     def update(self, frame: Frame) -> Track:
         if self._track is None:
@@ -50,13 +54,13 @@ class PersonTracker:
         else:
             self._track = self._bridge.follow(image, self._time)
             if depth is not None and self._track.state == "tracking":
-                self._start_chase(frame, image, depth, self._track.box)
+                self._start_chase(frame, image, depth, self._track.box, _HANDED_OVER_FIT)
         return self._track
 
-    def _start_chase(self, frame: Frame, image: Array, depth: Array, box: Box) -> None:
+    def _start_chase(self, frame: Frame, image: Array, depth: Array, box: Box, fit: float) -> None:
         """Hand over to depth, if it shows a body in the box."""
         chase = Chase(self.settings, frame, depth)
-        if place := chase.choose(frame, _colour(image), depth, box, self._time):
+        if place := chase.choose(frame, _colour(image), depth, box, self._time, fit):
             self._chase, self._track = chase, Track(box, 1.0, "tracking", place)
 
 

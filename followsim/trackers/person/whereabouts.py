@@ -110,7 +110,7 @@ class Whereabouts:
 
     @staticmethod
     def _exposure(places: Array, view: View, open_to: Array) -> Array:
-        """For each particle, how surely someone there would be noticed: 1 in plain view of depth."""
+        """For each particle, how surely someone there would be noticed, from 0 to 1."""
         camera, pose = view
         local = (places - complex(pose.x, pose.y)) * np.exp(-1j * pose.yaw)
         ahead = local.real - camera.mount.forward
