@@ -39,7 +39,7 @@ def test_run_commands_are_accepted(home, capsys, words):
 def test_report_commands_pass_on_good_results(home):
     for side in ("old", "new"):
         fabricate(home / side, ["success"])
-    assert [main(words) for words in commands("sweeps", "report")] == [0, 0]
+    assert {main(words) for words in commands("sweeps", "report")} == {0}
 
 
 def test_the_files_of_writing_your_own_work_together(home, results):

@@ -6,7 +6,7 @@ from followsim.cli import main
 
 pytestmark = pytest.mark.slow
 
-SWEEP = ["run", "-m", "hydra/launcher=basic", "sensor=kinect_v2_sd", "seed=0,1", "out=out"]
+SWEEP = ["run", "-m", "hydra/launcher=basic", "seed=0,1", "out=out"]
 
 
 @pytest.mark.parametrize("scenario", ["lookalike", "uniforms", "crowd"])
