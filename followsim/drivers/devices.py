@@ -86,6 +86,9 @@ def open_base(settings: LiveSettings, robot: RobotSpec) -> Base:
 
 def open_reserve(settings: LiveSettings) -> Wheels | None:
     """A second way to stop a ROS base. It would take a second to connect when it was needed."""
+    if settings.base == "dashgo":  # Its port is opened only then, but the code can be ready.
+        require("serial")
+        resolve_name(f"followsim.drivers.{_BASES['dashgo']}")
     if settings.base in _BASES:
         return None
     return resolve_name("followsim.drivers.ros.base:RosCommands")(settings, "reserve")

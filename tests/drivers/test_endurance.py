@@ -6,6 +6,7 @@ FOLLOWSIM_SOAK=1200 .ci/peers ros1 -k endurance -s
 import os
 import re
 import shutil
+import signal
 import time
 from contextlib import closing
 from pathlib import Path
@@ -32,7 +33,7 @@ def resident_mb(pid):
     not SECONDS, reason="a measurement: set FOLLOWSIM_SOAK to its length in seconds"
 )
 def test_the_loop_holds_30_hz_in_flat_memory(tmp_path):
-    words = ("driver=rehearsal", "console=true", "record=true", f"scenario.duration={SECONDS}")
+    words = ("driver=rehearsal", "console=true", "record=true", "scenario.duration=3600")
     memory = []
     with (
         followsim("run", "experiment=paper", "controller=pid", *words, f"out={tmp_path}") as run,
@@ -40,21 +41,23 @@ def test_the_loop_holds_30_hz_in_flat_memory(tmp_path):
     ):
         page.arm((0.5, 0.25))
         began = time.monotonic()
-        while time.monotonic() - began < SECONDS - 2:
+        while time.monotonic() - began < SECONDS:
             memory.append(resident_mb(run.pid))
             if not page.state["armed"]:
                 page.start()
             time.sleep(1)
-        run.wait(SECONDS)
+        run.send_signal(signal.SIGINT)
+        elapsed = time.monotonic() - began
         complaints = run.stderr.read()
     (bag,) = tmp_path.glob("*/recording")
     size = sum(file.stat().st_size for file in bag.iterdir()) / 2**20
     shutil.rmtree(bag)
     steps = Steps.load(next(tmp_path.glob("*/*.npz")))
-    rate = len(np.unique(steps["stamp"])) / SECONDS
+    # By the wall clock, since the simulator's own slows down with it.
+    rate = len(np.unique(steps["stamp"])) / elapsed
     early, late = (np.median(np.array_split(memory, 10)[tenth], axis=0) for tenth in (1, -1))
-    print(f"\n{rate:.1f} frames/s, {page.picture / SECONDS:.0f} of them to the page")
-    print(f"{size / SECONDS:.1f} MB/s recorded")
+    print(f"\n{rate:.1f} frames/s, {page.picture / elapsed:.0f} of them to the page")
+    print(f"{size / elapsed:.1f} MB/s recorded")
     print(f"MB in follower, simulator, supervisor: {early.round()} early, {late.round()} late")
     assert "recording" not in complaints
     assert (late - early).max() < 50

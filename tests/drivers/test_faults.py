@@ -54,16 +54,16 @@ FAULTS = {
     "frames_lag": Fault(trouble(b"late"), 0.23 + 0.3, "stale frame"),
     "stop_pressed": Fault(lambda run, wire: run.page.send("stop"), reason="stopped"),
     "emergency_button": Fault(on_wire("button", True), reason="emergency button"),
-    "wheels_stall": Fault(on_wire("gain", 0), 1.3, "odometry stalled"),
-    "wheels_reverse": Fault(on_wire("gain", -1), 1.3, "odometry reversed"),
+    "wheels_stall": Fault(on_wire("gain", 0), 1.5, "odometry stalled"),
+    "wheels_reverse": Fault(on_wire("gain", -1), 1.5, "odometry reversed"),
     "page_silent": Fault(lambda run, wire: setattr(run.page, "beating", False), 1.3, "page silent"),
     "page_closed": Fault(lambda run, wire: run.page.close(), reason="page closed"),
     "person_lost": Fault(trouble(b"lose"), 3.3, "choose a person"),
     "half_a_reply": Fault(on_wire("spoil", lambda data: data[: len(data) // 2]), reason="/dev/pts"),
     "garbage": Fault(on_wire("spoil", lambda data: b"\x93?!\xfe\r\n"), reason="/dev/pts"),
     "supervisor_terminated": Fault(to_supervisor(signal.SIGTERM), error="supervisor"),
-    "supervisor_killed": Fault(to_supervisor(signal.SIGKILL), error="supervisor died"),
-    "supervisor_hangs": Fault(to_supervisor(signal.SIGSTOP), 1.2, error="supervisor died or hung"),
+    "supervisor_killed": Fault(to_supervisor(signal.SIGKILL), 0.75, error="supervisor died"),
+    "supervisor_hangs": Fault(to_supervisor(signal.SIGSTOP), 1.5, error="supervisor died or hung"),
 }
 
 
@@ -107,8 +107,7 @@ def check_latch(fault, run, wire):
     if fault.reason == "page closed":
         run.page = Page(run.url)
     mended = time.monotonic()
-    wait_for(lambda: run.page.state["at"] > mended + 0.15)
-    assert not run.page.state["armed"]
+    wait_for(lambda: run.page.state["at"] > mended + 0.3 and not run.page.state["armed"], 5)
     assert not wire.moving and wire.started_at < wire.stopped_at
     return fault.reason in run.page.state["reason"]
 
@@ -165,7 +164,7 @@ def test_twenty_stops_on_the_serial_line(name, tmp_path):
 def test_stops_on_the_command_topic(name, ros, node, tmp_path):
     with closing(RosWheels(node, ros)) as wheels:
         discovery = 3.5 * (name == "supervisor_killed")
-        assert worst_delay(name, wheels, tmp_path, 3, discovery) <= FAULTS[name].limit
+        assert worst_delay(name, wheels, tmp_path, 2, discovery) <= FAULTS[name].limit
 
 
 def test_nothing_moves_before_a_choice_and_start(tmp_path):

@@ -50,6 +50,7 @@ class Supervision:
                 self._healthy = time.monotonic()
         except DriverFault as fault:
             self._survive(fault)
+            due = True
         if due:
             rules = self._interlock
             status = Status(time.monotonic(), self._base.name, rules.base, rules.halt, rules.chosen)
