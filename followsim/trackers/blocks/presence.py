@@ -60,7 +60,10 @@ class Presence:
 def _glance(
     pixels: Array, left: float, top: float, w: float, h: float, look: Array, usual: Array
 ) -> float:
-    """Fill `look` with a zero-mean thumbnail of the box; return its correlation with `usual`."""
+    """Fill `look` with a zero-mean thumbnail of the box; return its likeness to `usual`.
+
+    That is their correlation, lowered further if their contrasts differ.
+    """
     height, width, depth = pixels.shape
     taps, total = _SIDE * _TAPS, 0.0
     for row in range(_SIDE):
@@ -82,4 +85,4 @@ def _glance(
         product += new[k] * old[k]
         new_energy += new[k] * new[k]
         old_energy += old[k] * old[k]
-    return product / (math.sqrt(new_energy * old_energy) + 1.0)
+    return 2 * product / (new_energy + old_energy + 1.0)
