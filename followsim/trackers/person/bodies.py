@@ -22,7 +22,7 @@ _HEAD_WIDTHS, _SHOULDER_WIDTHS = (0.07, 0.25), (0.17, 0.75)
 _NECK = 1.12
 """Shoulders are this much wider than the head at least, even from the side."""
 _THINNEST, _FOOT = 0.16, 0.25
-_FADING = 0.2
+_FADING, _FADING_SHARE = 0.2, 0.55
 """This close to the end of the depth range, only the nearest parts of a body are measured."""
 _IN_FRONT = 0.15
 _LOOK_BEYOND = 4
@@ -128,6 +128,8 @@ def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bo
     across = (1 - missing / _TRUNK * min(cut_left + cut_right, 1)) * min(trunk / _THINNEST, 1)
     share = across * min(filled * stride / view.shown(whole).h / 0.85, 1)
 
+    share = min(share, _FADING_SHARE) if fading else share
+
     headed = _HEAD_WIDTHS[0] < head < _HEAD_WIDTHS[1] and shoulders > _NECK * head
     headed = headed and _SHOULDER_WIDTHS[0] < shoulders < _SHOULDER_WIDTHS[1] and not topless
     in_full = not topless and share > 0.7 and cut_left + cut_right < 0.5
@@ -139,7 +141,7 @@ def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bo
         ahead - forward,
         Box(x, whole.y, right - x, whole.h),
         share,
-        look_of_samples(rgb, stride, *part, stature),
+        look_of_samples(None if fading else rgb, stride, *part, stature),
         stature,
         _lowest(*part) if footed else math.nan,
         1.0 if headed and share > 0.6 else -1.0 if in_full else 0.0,

@@ -27,8 +27,10 @@ _SETTLED = 1.0
 """After this long without a chance of a swap, a trace is believed over its looks."""
 _DOUBT, _DOUBT_FOR = -3.5, 0.3
 _SLIVER, _SLIVER_FOR = 0.33, 0.3
+_BEST_MOTION = 1.0
 _STOOPING = -2.5
 """Stature alone never breaks a lock."""
+_RANGE_SLIPS = (-0.2, 0.0, 0.2)
 _NO_EXPECTATION = Expectation(math.log(_NEWCOMERS))
 _ANYWHERE, _ANYWHERE_AFTER = -6.0, 4.0
 """The least log density of the target anywhere, once it has been unseen for this long."""
@@ -94,7 +96,10 @@ class Identity:
     def _open(self, trace: Trace, unseen: Whereabouts | None, time: float) -> _Case:
         case = _Case()
         if unseen is not None:
-            case.prior = unseen.expect(trace.place, time)
+            # A range guessed from colour may be well off, so the kindest one counts.
+            place, offset = np.array(trace.place), np.array(trace.ray) * trace.body.ahead
+            slips = (0,) if trace.body.ranged else _RANGE_SLIPS
+            case.prior = max(unseen.expect(tuple(place + slip * offset), time) for slip in slips)
         elif self.trace is not None:
             case.prior = Expectation(_log_density(self.trace, trace.place, time))
         for stranger in self._strangers:
@@ -163,7 +168,9 @@ class Identity:
         if self._clothes_worth < math.inf:
             newcomer += looks - self.portrait.looks_evidence(trace, self._clothes_worth)
         prior = max(case.prior.log_density, _ANYWHERE if long_gone else -math.inf)
-        support = prior + evidence + _stride_evidence(trace, case.prior)
+        # Being just where the target should be never makes up for looking like someone else.
+        motion = min(prior + _stride_evidence(trace, case.prior), _BEST_MOTION)
+        support = motion + evidence + self.portrait.objection(trace)
         if not trace.body.ranged:
             support += _FIGURE_ONLY * max(1 - trace.watched / _FIGURE_PROVEN, 0)
         elif not trace.is_person:

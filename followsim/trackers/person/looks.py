@@ -31,7 +31,7 @@ _FULL_WEIGHT = np.array([1.8, 1.5, 1.0])
 _SIGMAS = np.array([[0.09, 0.06, 0.035, 0.1], [0.1, 0.08, 0.045, 0.08], [0.2, 0.1, 0.06, 0.2]])
 _LIGHT_SIGMAS = np.array([0.2, 0.08, 0.015])
 _SWEEPS = 3
-_FOR, _AGAINST = np.array([3.0, 3.0, 1.2]), np.array([-6.0, -4.5, -2.0])
+_FOR, _AGAINST = np.array([3.0, 3.0, 1.2]), np.array([-8.0, -4.5, -2.0])
 """Bounds on each part's log likelihood ratio. Legs look alike from every side; the rest may not."""
 _VIEWS = 24
 _KEPT_VIEWS = 4

@@ -32,7 +32,8 @@ _LOOK_MEMORY, _BUILD_MEMORY = 0.2, 1.0
 _MISTAKEN_TOP = 0.15
 """A top this much higher than the stature shows that what was measured was no head."""
 _CROWDED = 0.6
-_WALKED = 0.4
+SIDES = 12
+_WALKED, _WALKING = 0.4, 0.25
 _SURE = 0.15
 """Seconds of evidence that make a shape a person's."""
 
@@ -47,7 +48,9 @@ def _motion(milliseconds: int, acceleration: float) -> tuple[Array, Array]:
 class Trace:
     """One body, for as long as it stays in sight."""
 
-    def __init__(self, body: Body, time: float, dt: float, acceleration: float) -> None:
+    def __init__(self, body: Body, ray: Point, time: float, dt: float, acceleration: float) -> None:
+        self.ray = ray
+        """The direction in which the camera first saw it."""
         self._acceleration, self._filtered = acceleration, time
         self._kalman = kalman = KalmanFilter(dim_x=4, dim_z=2)
         kalman.x, kalman.H = np.array([*body.place, 0.0, 0.0]), np.eye(2, 4)
@@ -61,6 +64,8 @@ class Trace:
         self.watched = self.measured = 0.0
         """Seconds of full view that the look, and that the stature, rest on."""
         self.human = 0.0
+        self.side: int | None = None
+        """From which of `SIDES` directions it is seen, if its walk shows that; 0 is from behind."""
         self._start: Point | None = None
         self._walked = False
         self._describe(body, dt)
@@ -99,6 +104,9 @@ class Trace:
         kalman.update(np.array(body.place), noise)
         x, y, east, north = kalman.x.tolist()
         self.place, self.velocity, self._filtered = (x, y), (east, north), time
+        along, across = east * ray[0] + north * ray[1], north * ray[0] - east * ray[1]
+        walking = math.hypot(east, north) > _WALKING and self.watched > LONGEST_GAP / 2
+        self.side = round(math.atan2(across, along) / math.tau * SIDES) % SIDES if walking else None
 
     def _describe(self, body: Body, dt: float) -> None:
         self.body = body
@@ -170,4 +178,6 @@ class People:
                 trace = self.traces[row]
                 trace.see(bodies[column], rays[column], time, dt, closely=trace is target)
                 unclaimed.remove(column)
-        self.traces += [Trace(bodies[k], time, dt, self._acceleration) for k in sorted(unclaimed)]
+        self.traces += [
+            Trace(bodies[k], rays[k], time, dt, self._acceleration) for k in sorted(unclaimed)
+        ]

@@ -13,8 +13,10 @@ from followsim.trackers.person.building import ABOVE_HEADS
 WAIST = 0.85
 """Most furniture ends below this height, so only what is above it makes a peak."""
 NOBODY = -1
-_CHEST, _BELOW_CHEST_WEIGHT = 1.15, 0.3
-_CELL, _BLUR = 0.08, 0.11
+_CHEST, _NECK = 1.15, 1.45
+_BELOW_CHEST_WEIGHT, _HEAD_WEIGHT = 0.3, 3.0
+"""Heads stay apart when arms touch."""
+_CELL, _BLUR = 0.08, 0.1
 _FAR, _SIDE = 9.0, 5.0
 _SQUEEZE = 8.0
 """Distance ahead is squeezed by atan on this scale, since far bodies smear along the ray."""
@@ -63,6 +65,7 @@ def _area_from_above(cloud: Array, building: Array, pitch: float) -> Array:
             inside = 0 < ahead < _FAR and abs(left) < _SIDE and lowest < height < ABOVE_HEADS
             if z > 0 and inside and not building[i, j]:
                 weight = 1.0 if height > _CHEST else _BELOW_CHEST_WEIGHT
+                weight = _HEAD_WEIGHT if height > _NECK else weight
                 row, column = int(_squeezed(ahead) / _CELL), int((left + _SIDE) / _CELL)
                 area[row, column] += weight * (z * pitch) ** 2
     return area

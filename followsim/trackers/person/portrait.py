@@ -3,13 +3,14 @@
 import math
 
 from followsim.trackers.person.looks import Gallery
-from followsim.trackers.person.people import Trace
+from followsim.trackers.person.people import LONGEST_GAP, SIDES, Trace
 from followsim.trackers.person.view import STATURE
 
 _STATURE_SIGMA, _STATURES_SIGMA = 0.015, 0.1
 """Of one person's measured stature, and between people."""
 _GRAIN_PER_METRE, _TILT_SIGMA = 0.006, 0.012
 """Samples lie further apart at range, and an error in pitch shows when the range changes."""
+_UNEXPLAINED = 2.5
 _FREEDOM, _WORST_STATURE = 6, -6.0
 _WORST_FAR_HEAD = -0.5
 """Without depth, the few pixels of a head are easily missed."""
@@ -29,6 +30,7 @@ class Portrait:
         self._wobble = self._ahead = 0.0
         self.stature, self._lessons = math.nan, 0
         self._due = -math.inf
+        self._sides: set[int] = set()
         self.trace: Trace | None = None
 
     @property
@@ -47,6 +49,8 @@ class Portrait:
             return False
         self._due = time + _LESSON_PERIOD
         self.gallery.learn(trace.look)
+        if trace.side is not None:
+            self._sides |= {(trace.side + turn) % SIDES for turn in (-1, 0, 1)}
         if not math.isnan(top := trace.body.top):
             self._lessons += 1
             rate = 1 / min(self._lessons, _STATURE_MEMORY)
@@ -66,6 +70,12 @@ class Portrait:
         if not trace.body.ranged:
             head = max(head, _WORST_FAR_HEAD)
         return (min(clothes, clothes_worth) + head) * min(trace.watched / FULL_EVIDENCE, 1)
+
+    def objection(self, trace: Trace) -> float:
+        """Further evidence, never above 0, from unlike clothes that no turn would explain."""
+        if trace.watched > LONGEST_GAP and trace.side not in self._sides:
+            return 0.0
+        return _UNEXPLAINED * min(self.gallery.likeness(trace.look).clothes, 0.0)
 
     def build_evidence(self, trace: Trace) -> float:
         """The same from stature, whose error follows Student's t: people stoop."""

@@ -37,6 +37,7 @@ _DISTINCT = 6.0
 _OUTLINE_WORTH, _PROMISING = 5.0, 3.0
 _LEAST_OUTLINE, _LEAST_LIKENESS, _LEAST_SHARE, _MOSTLY = 0.6, 1.0, 0.45, 0.6
 _SAME_SURFACE = 0.45
+_FAVOUR = 1.5
 _GOLDEN = 0.618034
 _CALIBRATION_PERIOD, _CALIBRATION_FADING = 0.3, 0.8
 _ASIDE, _ALONG = (grid.ravel() for grid in np.meshgrid(np.arange(-3, 4), np.arange(-2, 3)))
@@ -85,9 +86,11 @@ class Spotter:
 
     def likeliest(self, scene: Scene, places: Array, favourite: Point | None) -> Point | None:
         """The best of (N, 2) places in the odometry frame and `favourite`, if any will do."""
-        places = np.vstack([places, favourite]) if favourite else places
+        costs = np.zeros(len(places))
+        if favourite:
+            places, costs = np.vstack([places, favourite]), np.append(costs, -_FAVOUR)
         ahead, left = scene.view.pose.to_base(places).T
-        best = self._best(scene, ahead - scene.view.camera.mount.forward, left, np.zeros(len(left)))
+        best = self._best(scene, ahead - scene.view.camera.mount.forward, left, costs)
         return best[0].place if best and best[1] > _PROMISING else None
 
     def near(self, scene: Scene, place: Point) -> Body | None:

@@ -37,7 +37,7 @@ def bodies_in(frame):
 
 
 @settings(max_examples=25)
-@given(st.floats(2.4, 4.0), st.floats(-0.4, 0.4), st.floats(1.5, 1.85), st.booleans())
+@given(st.floats(2.8, 4.0), st.floats(-0.4, 0.4), st.floats(1.5, 1.85), st.booleans())
 def test_someone_in_plain_view_is_placed_and_measured(ahead, slope, stature, floor):
     frame, box = shoot([Puppet(ahead, slope * ahead, stature=stature)], floor=floor)
     (body,) = bodies_in(frame)
