@@ -18,7 +18,7 @@ def rig():
 
 @pytest.fixture(
     scope="session",
-    params=[pytest.param(v, marks=[pytest.mark.slow, needs_isolation]) for v in ("ros1", "ros2")],
+    params=[pytest.param(v, marks=[pytest.mark.ros, needs_isolation]) for v in ("ros1", "ros2")],
 )
 def ros(request):
     """The name of a ROS version that is ready for use."""

@@ -13,7 +13,7 @@ from followsim.drivers.ros import messages
 
 needs_isolation = pytest.mark.skipif(
     [name for _, name in socket.if_nameindex()] != ["lo"],
-    reason="runs alone, in a network namespace of its own: see .ci/peers",
+    reason="needs ROS, a browser or a quiet machine, and a private network: run .ci/peers",
 )
 
 

@@ -17,8 +17,8 @@ from hypothesis.extra.numpy import arrays
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from followsim import Command, DriverFault, InputError, Odometry, Pose, Twist
-from followsim.core.interfaces import Moment
+from followsim import Box, Command, DriverFault, InputError, Odometry, Pose, Twist
+from followsim.core.interfaces import Choice, Moment
 from followsim.core.reading import Course, Reading
 from followsim.drivers import DRIVERS
 from followsim.drivers.bags import recorder
@@ -215,3 +215,18 @@ def test_compressed_depth():
     ]:
         message = on_the_wire(messages.COMPRESSED, {"format": form, "data": prefix + png})
         assert messages.read_depth(message)[0] == pytest.approx([0, far])
+
+
+def test_an_operators_late_choice_and_stops_are_replayed(rig, tmp_path):
+    early, middle, late = moments(3)
+    choice = Choice(replace(early.reading.frame, stamp=-2.0), Box(1, 2, 30, 40))
+    with closing(recorder.Recorder(tmp_path / "bag", Course(), live=True)) as taping:
+        taping.add(early._replace(reading=replace(early.reading, halt="disarmed")))
+        taping.add(middle._replace(choice=choice))
+        taping.add(late._replace(reading=replace(late.reading, halt="stopped")))
+    with closing(DRIVERS.build("replay", rig, bag=str(tmp_path / "bag"))) as driver:
+        assert (driver.reset(0).halt, driver.poll(None)) == ("disarmed", None)
+        assert driver.step(Twist()).halt is None
+        frame, box = driver.poll(None)
+        assert (frame.stamp, box) == (-2.0, choice.box)
+        assert (driver.step(Twist()).halt, driver.poll(None)) == ("stopped", None)

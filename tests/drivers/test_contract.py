@@ -2,12 +2,13 @@
 
 import math
 import sys
-from contextlib import ExitStack, closing, contextmanager
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import numpy as np
 import pytest
 
-from followsim import Command, Twist, make_controller, make_tracker
+from followsim import Command, DriverFault, Twist, make_controller, make_tracker
 from followsim.console.selection import clicked_box
 from followsim.core.interfaces import Choice
 from followsim.core.situation import Band
@@ -18,8 +19,13 @@ from followsim.experiments.trial import TrialSettings, run_trial
 from followsim.follower import Follower
 from followsim.robot import Robot
 from tests.drivers.commands import await_line, followsim
+from tests.drivers.peers import needs_isolation
 
 SLOW_WALK = {"target": {"speed": 0.1}, "occluders": []}
+REAL_TIME = [
+    pytest.param(name, marks=[pytest.mark.slow, needs_isolation])
+    for name in ("rehearsal", "dashgo")
+]
 RIG = TrialSettings.of(scenario=SLOW_WALK).rig
 
 
@@ -75,14 +81,16 @@ def check_turning(driver, robot, step):
 
     def drive(until, command=None):
         nonlocal step
-        for _ in range(600):
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline and not step.reading.done:
             decision = follower.decide(step.reading, step.scan, None)
             if until(step.reading.odometry.pose.yaw):
                 return decision
             if isinstance(driver, LiveDriver):
                 driver.supervisor.tracking()
                 if step.reading.halt:
-                    driver.arm()
+                    with suppress(DriverFault):  # A busy machine's frames may be stale just now.
+                        driver.arm()
             step = robot.step(command or decision.command)
         raise AssertionError(f"the robot did not turn: {step.applied}")
 
@@ -108,7 +116,7 @@ def check_contract(name, folder):
         driver.close()  # And once more on the way out.
 
 
-@pytest.mark.parametrize("name", ["sim", "replay", "rehearsal", "dashgo"])
+@pytest.mark.parametrize("name", ["sim", "replay", *REAL_TIME])
 def test_contract(name, tmp_path):
     check_contract(name, tmp_path)
 
