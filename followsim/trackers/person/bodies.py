@@ -86,8 +86,8 @@ class BodyFinder:
         known = self._field or _Field(
             band, columns - band, int(TOP_OF_VIEW * rows), camera.max_range
         )
-        open_to, *grown = _open_depths(cloud, *known)
-        self._field = field = _Field(*grown)
+        open_to, first, last, top, far = _open_depths(cloud, *known)
+        self._field = field = _Field(first, last, top, far)
         hints = view.pose.to_base([hint]) if hint else np.zeros((0, 2))
         labels, table = group(cloud, building_mask(cloud), stride_of(camera) / camera.fx, hints)
         bodies = []

@@ -1,7 +1,7 @@
-"""Carries the target across places without depth, on a correlation filter."""
+"""Carries the target across frames without depth, on a correlation filter."""
 
 from followsim.core.frame import Frame
-from followsim.core.geometry import Array, Box, Point
+from followsim.core.geometry import Array, Box
 from followsim.core.track import Track
 from followsim.trackers.gated_kcf import GatedKcf
 from followsim.trackers.settings import GatedKcfSettings
@@ -17,11 +17,8 @@ class Bridge:
     def remember(self, image: Array, box: Box, time: float) -> None:
         self._start = Frame(image, stamp=time), box
 
-    def follow(self, image: Array, time: float, expected: Point | None = None) -> Track:
-        """`expected` is the centre that odometry and the target's velocity predict."""
+    def follow(self, image: Array, time: float) -> Track:
         if self._start is not None:
             self._filter.init(*self._start)
             self._start = None
-        if expected is not None:
-            self._filter.move_to(expected)
         return self._filter.update(Frame(image, stamp=time))

@@ -79,7 +79,7 @@ class Chase:
         self, frame: Frame, rgb: Array | None, depth: Array, time: float, dt: float
     ) -> Track:
         view, people, identity = self._view(frame), self._people, self._identity
-        sighting = self._finder.find(depth, rgb, view, self._unseen and self._unseen.place)
+        sighting = self._finder.find(depth, rgb, view, self._unseen.place if self._unseen else None)
         bodies = [body for body in sighting.bodies if body.upright]
         scene = (
             Scene(rgb, depth, view)

@@ -56,13 +56,6 @@ class View(NamedTuple):
         middle = float(self.column(np.array(ahead), np.array(left)))
         return Box(middle - width / 2, top, width, max(bottom - top, 1.0))
 
-    def place(self, column: float, ahead: float) -> Point:
-        """The place that is `ahead` of the camera in this column."""
-        camera = self.camera
-        depth = ahead * math.cos(math.radians(camera.mount.pitch_deg))
-        left = (camera.cx + 0.5 - column) * depth / camera.fx
-        return self.to_odometry(ahead + camera.mount.forward, left)
-
     def shown(self, box: Box) -> Box:
         """The part of `box` in the image; where there is none, a sliver on the nearest edge."""
         width, height = self.camera.width, self.camera.height
