@@ -58,8 +58,8 @@ class _CompressedCorrelator:
         spectrum = self._label * cross / (self._power.real + self._settings.regularisation)
         # Zero-padding the spectrum interpolates the response from cells to pixels.
         width, height = window.pixels
-        padded = np.zeros((height, spectrum.shape[1]), np.complex64)
-        padded[shifts(window.rows)] = spectrum * window.cell**2
+        padded = np.zeros((height, width // 2 + 1), np.complex64)
+        padded[shifts(window.rows), : spectrum.shape[1]] = spectrum * window.cell**2
         response = idft(padded, (height, width))
         (x, y), value = find_peak(response, self._settings.subpixel)
         step = window.step * scale

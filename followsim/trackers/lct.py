@@ -3,6 +3,10 @@
 The additions are colour names, a second and smaller context, a search that grows while the
 target is missing, and a hue check on each re-detection. Their paper states that flow and the
 gates; the small window's size, the growth rate and the histograms' bins are reconstructed.
+
+Four choices differ from LCT+'s code, which we could not match on OTB without the first three:
+windows follow the target's size, the detector searches 2 windows and not 1.2, the scale filter
+learns only when confident, and a re-detection is refined by the memory filter.
 """
 
 from followsim.core.geometry import Array, Box, Point

@@ -50,7 +50,8 @@ def read_boxes(path: Path) -> Array:
     for number, line in _lines(path):
         values = _numbers(line)
         words = re.split(_SEPARATORS, line.lower())
-        if values is None and not rows and not all(re.search(r"\d", w[:2]) for w in words[:2]):
+        numeric_start = all(re.match(r"[-+.]?\d", word) for word in words[:2])
+        if values is None and not rows and not numeric_start:
             if _CORNER_COLUMNS & set(words):
                 raise InputError(f"{path}, line {number}: {line!r} names corners; give x, y, w, h")
             places = [_COLUMNS.get(word, -1) for word in words]

@@ -77,8 +77,10 @@ class Detector:
         step = self._step * scale
         middle, search = list(centre), list(self._search)
         for axis, length in enumerate(image.shape[1::-1]):
-            half = min(search[axis] * growth, self._settings.max_search_px) * step / 2
+            half, widest = search[axis] * growth * step / 2, self._settings.max_search_px * step
             low, high = max(centre[axis] - half, 0), min(centre[axis] + half, length)
+            low = max(low, min(centre[axis] - widest / 2, high - widest))
+            high = min(high, low + widest)
             middle[axis] += round(((low + high) / 2 - centre[axis]) / step) * step
             search[axis] = (high - low) / step
         reach = self._reach_of((search[0], search[1]))

@@ -1,7 +1,8 @@
 """ECO-HC, and Dai, Chen and Fu's additions to it: ULBP, a Gaussian mask, a PAR gate and Kalman.
 
 Their paper states that flow. The ULBP's pooling, the mask's width, the formula and threshold of
-PAR and the Kalman noise are reconstructed.
+PAR and the Kalman noise are reconstructed. Colour names stay beside ULBP, and the gate is at 0.35
+of the mean PAR: at 0.5 a turning head froze the model for good.
 """
 
 from followsim.core.geometry import Array
