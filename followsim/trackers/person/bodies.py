@@ -11,7 +11,7 @@ from followsim.perception.cloud import sample_cloud, stride_of
 from followsim.perception.ranging import SURFACE_TO_AXIS
 from followsim.trackers.person.building import TOP_OF_VIEW, building_mask
 from followsim.trackers.person.looks import HEAD, look_of_samples
-from followsim.trackers.person.plan import WAIST, group
+from followsim.trackers.person.plan import WAIST, Part, group
 from followsim.trackers.person.view import STATURE, View
 
 _LEAST_SAMPLES = 6
@@ -98,10 +98,6 @@ class BodyFinder:
         return Sighting(cloud, bodies, open_to)
 
 
-Part = tuple[Array, Array, int, tuple[int, ...]]
-"""The cloud, its labels, one label, and its first and last row and column."""
-
-
 def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bool) -> Body:
     camera, rows, (first_row, last_row, first, last) = view.camera, len(part[1]), part[3]
     stride, forward = stride_of(camera), camera.mount.forward
@@ -141,7 +137,7 @@ def _measure(part: Part, field: _Field, rgb: Array | None, view: View, alone: bo
         ahead - forward,
         Box(x, whole.y, right - x, whole.h),
         share,
-        look_of_samples(None if fading else rgb, stride, *part, stature),
+        look_of_samples(None if fading else rgb, stride, part, stature),
         stature,
         _lowest(*part) if footed else math.nan,
         1.0 if headed and share > 0.6 else -1.0 if in_full else 0.0,

@@ -13,6 +13,7 @@ import numpy as np
 
 from followsim.core.geometry import Array
 from followsim.core.jit import inlined, kernel
+from followsim.trackers.person.plan import Part
 
 HEAD = 0.22
 """From the chin to the crown."""
@@ -43,19 +44,9 @@ def no_look() -> Array:
     return np.full((_BANDS, 4), np.nan)
 
 
-def look_of_samples(
-    rgb: Array | None,
-    stride: int,
-    cloud: Array,
-    labels: Array,
-    label: int,
-    bounds: tuple[int, ...],
-    stature: float,
-) -> Array:
+def look_of_samples(rgb: Array | None, stride: int, part: Part, stature: float) -> Array:
     """From the pixels that depth gives to this body alone, so never from what covers it."""
-    if rgb is None:
-        return no_look()
-    return look_of_sums(_sum_bands(rgb, stride, cloud, labels, label, bounds, stature))
+    return no_look() if rgb is None else look_of_sums(_sum_bands(rgb, stride, *part, stature))
 
 
 @kernel

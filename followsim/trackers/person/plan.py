@@ -26,6 +26,9 @@ _LEAST_PEAK = _LEAST_AREA * _CELL**2 / (2 * math.pi * _BLUR**2)
 _APART, _REACH, _CORE = 0.37, 0.42, 0.3
 _MOST_PEAKS = 48
 
+Part = tuple[Array, Array, int, tuple[int, ...]]
+"""One group: the cloud, its labels, one label, and its first and last row and column."""
+
 
 def group(cloud: Array, building: Array, pitch: float, hint: Array) -> tuple[Array, Array]:
     """Each sample's group, and a table with a row for each group.
