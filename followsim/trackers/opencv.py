@@ -5,11 +5,13 @@ from typing import Any
 
 import cv2
 
+from followsim.core.errors import InputError
 from followsim.core.geometry import Array, Box
 from followsim.trackers.base import BoxTracker, Verdict
 from followsim.trackers.settings import OpenCvSettings
 
 _SMALLEST_SIDE_PX = {"kcf": 4, "csrt": 8, "tld": 20}
+_SMALLEST_IMAGE_PX = 48
 
 
 def create(algorithm: str) -> Any:
@@ -26,13 +28,15 @@ class OpenCvTracker(BoxTracker[OpenCvSettings]):
     """OpenCV gives no score, so the confidence comes from the box's look alone."""
 
     def start(self, image: Array) -> None:
-        self._height, self._width = height, width = image.shape[:2]
-        # OpenCV needs a box of some size inside the image. Its results are mapped back.
-        inside, least = self.box.clipped(width, height), _SMALLEST_SIDE_PX[self.settings.algorithm]
-        w, h = (
-            min(max(round(side), least), room)
-            for side, room in ((inside.w, width), (inside.h, height))
-        )
+        self._shape = height, width = image.shape[:2]
+        if min(width, height) < _SMALLEST_IMAGE_PX:
+            raise InputError(f"OpenCV needs {_SMALLEST_IMAGE_PX} px a side, not {width}x{height}")
+        # OpenCV needs a box of some size inside the image, and its TLD crashes on one that is as
+        # long as the image's shorter side. Its results are mapped back to the box asked for.
+        algorithm = self.settings.algorithm
+        most = int(0.8 * min(width, height)) if algorithm == "tld" else max(width, height)
+        inside, least = self.box.clipped(width, height), _SMALLEST_SIDE_PX[algorithm]
+        w, h = (min(max(round(side), least), most) for side in inside[2:])
         x = min(max(round(inside.centre[0] - w / 2), 0), width - w)
         y = min(max(round(inside.centre[1] - h / 2), 0), height - h)
         self._given = Box(x, y, w, h)
@@ -40,10 +44,12 @@ class OpenCvTracker(BoxTracker[OpenCvSettings]):
             self.centre[0] - self._given.centre[0],
             self.centre[1] - self._given.centre[1],
         )
-        self._inner = create(self.settings.algorithm)
+        self._inner = create(algorithm)
         self._inner.init(to_bgr(image), (x, y, w, h))
 
     def step(self, image: Array, dt: float) -> Verdict:
+        if image.shape[:2] != self._shape:
+            return Verdict(0.0, hidden=True)
         try:
             found, numbers = self._inner.update(to_bgr(image))
         except cv2.error:  # Its assertions fail when the box has left the image.

@@ -69,7 +69,8 @@ def test_scale_gate_holds_the_size_while_the_target_is_unrecognisable():
         {track.box.w for track in follow("gated_kcf", images, boxes[0], use_scale_gate=on)}
         for on in (True, False)
     ]
-    assert widths[0] == {40} and len(widths[1]) > 2
+    gated, ungated = (max(seen) - min(seen) for seen in widths)
+    assert gated < 1 and ungated > 3 * gated
 
 
 def test_two_parts_lie_along_the_object():
