@@ -179,7 +179,7 @@ def test_box_files_read_the_same_however_they_were_saved(tmp_path, text):
     ("content", "cause"),
     [
         (b"1,2,3,4\n1,2,3\n", "line 2"),
-        (b"1,2,3,four\n", "line 1"),
+        (b"n/a,2,3,4\n", "line 1"),
         (b"1,2,3,4,5,6,7,8\n", "expected x, y, w, h"),
         (b"x1,y1,x2,y2\n1,2,3,4\n", "corners"),
         ("1,2,3,4".encode("utf-16"), "UTF-8"),

@@ -35,7 +35,7 @@ class Score(NamedTuple):
 
 def present(truth: Array) -> Array:
     """Which rows hold a box."""
-    return np.isfinite(truth).all(1) & (truth[:, 2:] > 0).all(1)
+    return np.isfinite(truth.sum(1)) & (truth[:, 2:].min(1) > 0)
 
 
 def score(boxes: Array, truth: Array) -> Score:

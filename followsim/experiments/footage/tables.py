@@ -50,8 +50,9 @@ def read_boxes(path: Path) -> Array:
     for number, line in _lines(path):
         values = _numbers(line)
         words = re.split(_SEPARATORS, line.lower())
-        numeric_start = all(re.match(r"[-+.]?\d", word) for word in words[:2])
-        if values is None and not rows and not numeric_start:
+        # A line that is mostly numbers is a damaged row, not a title.
+        wordy = sum(bool(re.fullmatch(r"[-+.\d]+", word)) for word in words) < 3
+        if values is None and not rows and wordy:
             if _CORNER_COLUMNS & set(words):
                 raise InputError(f"{path}, line {number}: {line!r} names corners; give x, y, w, h")
             places = [_COLUMNS.get(word, -1) for word in words]

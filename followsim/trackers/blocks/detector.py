@@ -52,7 +52,7 @@ class Detector:
         """(rows, columns * 16) zeros and ones."""
         pixels = self._template[0] + 2 * reach[0], self._template[1] + 2 * reach[1]
         patch = crop(image, centre, times(pixels, self._step * scale), pixels)
-        planes = (
+        planes: Array = (
             cv2.cvtColor(to_rgb(patch), cv2.COLOR_RGB2Lab)
             if self._colour
             else to_grey(patch)[..., None]

@@ -20,7 +20,7 @@ def grey_fhog(patch: Array, cell: int) -> Array:
 
 def intensity(patch: Array, cell: int) -> Array:
     """Each cell's mean grey level, from -0.5 to 0.5."""
-    grey = to_grey(patch).astype(np.float32)
+    grey: Array = to_grey(patch).astype(np.float32)
     if cell > 1:
         cells = grey.shape[1] // cell, grey.shape[0] // cell
         grey = cv2.resize(grey, cells, interpolation=cv2.INTER_AREA)

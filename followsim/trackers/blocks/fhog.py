@@ -121,9 +121,9 @@ def _block_norms(sums: Array, rows: int, columns: int, floor: float, norms: Arra
         up = _u((line - y + max(y - 1, 0)) * columns)
         down = _u((line - y + min(y, rows - 2)) * columns)
         for x in range(columns):
-            left, right, i = _u(max(x - 1, 0)), _u(min(x, columns - 2)), _u(line * columns + x)
-            norms[0, i], norms[1, i] = block[down + right], block[up + right]
-            norms[2, i], norms[3, i] = block[down + left], block[up + left]
+            left, right, at = _u(max(x - 1, 0)), _u(min(x, columns - 2)), _u(line * columns + x)
+            norms[0, at], norms[1, at] = block[down + right], block[up + right]
+            norms[2, at], norms[3, at] = block[down + left], block[up + left]
 
 
 @kernel

@@ -119,7 +119,7 @@ def _half_spectrum_energy(flat: Array, width: int, has_nyquist: bool) -> float:
         unpaired += flat[start] ** 2 + flat[start + 1] ** 2
         if has_nyquist:
             unpaired += flat[start + width - 2] ** 2 + flat[start + width - 1] ** 2
-    return 2.0 * everything - unpaired
+    return 2.0 * float(everything) - float(unpaired)
 
 
 def principal_axes(features: Array, count: int) -> Array:
