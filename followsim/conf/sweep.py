@@ -1,6 +1,7 @@
 """Many trials through Hydra's launchers and sweepers."""
 
 import copy
+import gc
 import io
 import os
 from collections.abc import Sequence
@@ -40,6 +41,10 @@ def refuse_attended(trials: Sequence[Planned]) -> None:
 
 def _run_one(out: Path, job: DictConfig) -> None:
     launch.run_handed_over(out / job.trial)
+    if not gc.get_freeze_count():
+        # joblib collects garbage between jobs. This spares it Numba's huge, lasting heap.
+        gc.collect()
+        gc.freeze()
 
 
 def run_grid(request: Request, waiting: Sequence[Planned], out: Path) -> None:
