@@ -42,8 +42,8 @@ def hall_names() -> list[str]:
 
 def _find(kind: str, name: str | Path, beside: Path) -> Path:
     packaged = _packaged(kind)
-    if str(name) in packaged:
-        return packaged[str(name)]
+    if str(name).lower() in packaged:
+        return packaged[str(name).lower()]
     if not (beside / name).is_file():
         raise InputError(
             f"no {kind} {str(name)!r}: give a YAML file's path, or one of {', '.join(packaged)}"
