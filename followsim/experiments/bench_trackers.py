@@ -88,7 +88,7 @@ def run(data: Path | None, quick: bool) -> None:
     """Print each tracker's speed on OTB footage under `data`, or else on generated frames."""
     ours = [n for n in TRACKERS if not n.startswith("opencv_") and not TRACKERS[n].uses_depth]
     names, console = [*ours, _KCF, _CSRT], Console(markup=False, highlight=False)
-    count, kcf_count, person_count = (12, 30, 8) if quick else (60, 400, 40)
+    count, kcf_count, person_count = (12, 30, 8) if quick else (100, 400, 40)
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:

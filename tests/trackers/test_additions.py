@@ -62,15 +62,15 @@ def test_scale_follows_an_elongated_object_that_doubles(name):
     assert last_overlap(follow("kcf", images, boxes[0]), boxes) < 0.3
 
 
-def test_scale_gate_holds_the_size_while_the_target_is_unrecognisable():
-    boxes = walk(12, (100, 75), (0, 0), (40, 40))
-    images = film(boxes[:2]) + [picture((texture(n, grain=24), boxes[0])) for n in range(10)]
-    widths = [
-        {track.box.w for track in follow("gated_kcf", images, boxes[0], use_scale_gate=on)}
+def test_scale_gate_ignores_the_growth_of_something_in_front():
+    boxes = walk(40, (100, 75), (0, 0), (40, 40), growth=1.7)
+    cover = np.kron(np.indices((3, 3)).sum(0) % 2 * 200, np.ones((16, 16))).astype(np.uint8)
+    images = film(boxes[:1]) + film(boxes, np.dstack([cover] * 3))
+    gated, ungated = (
+        follow("gated_kcf", images, boxes[0], use_occlusion_gate=False, use_scale_gate=on)[-1].box.w
         for on in (True, False)
-    ]
-    gated, ungated = (max(seen) - min(seen) for seen in widths)
-    assert gated < 1 and ungated > 3 * gated
+    )
+    assert gated == pytest.approx(40, abs=2) and ungated > 50
 
 
 def test_two_parts_lie_along_the_object():
