@@ -9,15 +9,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from followsim.core.datafile import read_mapping
 from followsim.core.errors import InputError
 from followsim.core.interfaces import Driver
 from followsim.core.settings import Settings, Table, merge, parse
 from followsim.core.specs import RobotSpec
 from followsim.drivers import DRIVERS, Rig
 from followsim.guard import GuardSettings
-from followsim.sim.catalog import MAX_FILE_BYTES, check_scenario, load_scenario
+from followsim.sim.catalog import check_scenario, load_scenario
 from followsim.sim.scenario import Scenario
 
 DEFAULTS = {
@@ -36,20 +35,6 @@ _playable: set[int] = set()
 
 def is_yaml(name: str) -> bool:
     return name.endswith((".yaml", ".yml"))
-
-
-def read_mapping(path: Path) -> dict[str, Any]:
-    """A small YAML file of settings, as plain data."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        with path.open("rb") as file:
-            data = yaml.load(file, yaml.CSafeLoader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    if not isinstance(data, dict):
-        raise InputError(f"{path} should hold `key: value` lines")
-    return data
 
 
 def split(kind: str, pick: Pick) -> tuple[str, dict[str, Any]]:

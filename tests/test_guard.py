@@ -110,9 +110,13 @@ def test_it_passes_a_box_beside_its_path():
     assert push(low_box_at(5.4, "tiles"), 8, **SMALL).reading.truth.pose.x > 6
 
 
-def test_it_crosses_a_polished_floor_that_returns_no_depth():
+@pytest.mark.parametrize("grid", ["colour", "depth"])
+def test_it_crosses_a_polished_floor_that_returns_no_depth(grid):
     step = push(
-        scenario(hall={"floor": {"finish": "polished"}, "height": 5}, target=GONE), 5, **SMALL
+        scenario(hall={"floor": {"finish": "polished"}, "height": 5}, target=GONE),
+        5,
+        grid=grid,
+        **SMALL,
     )
     assert not step.reading.frame.depth.any()
     assert step.reading.truth.pose.x > 5.3

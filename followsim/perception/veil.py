@@ -53,7 +53,7 @@ def _update(rgb: Array, cloud: Array, view: Array, looks: Array, seen: Array, ve
         returns = 0
         for row in range(cloud.shape[0]):
             returns += cloud[row, min(column * cloud.shape[1] // width, cloud.shape[1] - 1), 3] > 0
-        changed, dark = 0, True
+        changed, dark, imaged = 0, True, False
         for row in range(_ROWS):
             line, change = (2 * row + 1) * height // (2 * _ROWS), 0.0
             for channel in range(3):
@@ -61,6 +61,7 @@ def _update(rgb: Array, cloud: Array, view: Array, looks: Array, seen: Array, ve
                 look[row, channel] = math.log(total / 2 + 4)
                 change = max(change, abs(look[row, channel] - looks[sector, row, channel]))
                 dark &= look[row, channel] < _DARK
+                imaged |= total > 0  # Colour registered onto depth is pure black without it.
             changed += change > _CHANGE
         if veiled[sector]:
             near = math.hypot(x - seen[sector, 1], y - seen[sector, 2]) < _MOVED_ON
@@ -73,5 +74,5 @@ def _update(rgb: Array, cloud: Array, view: Array, looks: Array, seen: Array, ve
             for row in range(_ROWS):
                 for channel in range(3):
                     looks[sector, row, channel] = look[row, channel]
-        count += abs(offset) <= _AHEAD and (veiled[sector] or (dark and returns <= 2))
+        count += abs(offset) <= _AHEAD and (veiled[sector] or (dark and imaged and returns <= 2))
     return count

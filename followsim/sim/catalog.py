@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from followsim.core.datafile import read_mapping
 from followsim.core.errors import InputError
 from followsim.core.settings import merge, parse
 from followsim.core.specs import RobotSpec
@@ -13,19 +12,6 @@ from followsim.sim.hall import Hall
 from followsim.sim.scenario import Scenario
 
 ASSETS = Path(__file__).parent.parent / "assets"
-MAX_FILE_BYTES = 1_000_000
-
-
-class _Loader(yaml.CSafeLoader):
-    """Refuses a repeated key, where plain YAML would silently drop the first value."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
 
 
 def _packaged(kind: str) -> dict[str, Path]:
@@ -52,16 +38,7 @@ def _find(kind: str, name: str | Path, beside: Path) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        with path.open("rb") as file:
-            values = yaml.load(file, _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: {error}") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: expected `key: value` lines")
-    return {"name": path.stem, **values}
+    return {"name": path.stem, **read_mapping(path)}
 
 
 def load_hall(name: str | Path, beside: Path = Path()) -> Hall:

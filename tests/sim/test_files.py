@@ -48,7 +48,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         (SCENARIO + "target: {}", "'target' is repeated"),
         (SCENARIO + "x: !!python/object/apply:os.getpid []", "python/object"),
         (SCENARIO.replace("room", "gone"), "hall: no hall 'gone.yaml'"),
-        ("", "expected `key: value`"),
+        ("", "should hold `key: value`"),
         ("#" * 2_000_000, "larger than the limit"),
     ],
     ids=lambda value: value[-24:],
