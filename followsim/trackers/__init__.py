@@ -20,7 +20,7 @@ TRACKERS = Table(
             uses_depth=True,
         ),
         "gated_kcf": Option(
-            settings.GatedKcfSettings(),
+            settings.GatedKcfSettings(full_resolution_px=64, shrink_to=1),
             "KCF with APCE and T occlusion gates, a gated scale filter and Kalman prediction",
             "followsim.trackers.gated_kcf:GatedKcf",
         ),

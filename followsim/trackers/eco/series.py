@@ -36,6 +36,9 @@ class Series:
         self.size = len(self._kept)
         self.multiplicity = np.where(np.arange(self.size) == 0, 1, 2).astype(np.float32)
         """How many frequencies each stands for, in sums over all of them."""
+        # What differentiating 0, 1 and 2 times does to each frequency, along y and along x.
+        orders = np.arange(3)[:, None]
+        self._slopes = [(2j * np.pi * k) ** orders for k in (self._along_y, self._along_x)]
         self._waves = cache(self._make_waves)
 
     def _make_waves(self, count: int) -> tuple[Array, Array]:
@@ -89,10 +92,9 @@ class Series:
         if best - grid.item(self.order, self.order) <= 1e-6 * abs(best):
             row = column = self.order
         start = x, y = (column - self.order) / count, (row - self.order) / count
-        table, value = self._table(coefficients[None])[0], best
-        turn_y, turn_x = 2j * np.pi * self._along_y, 2j * np.pi * self._along_x
-        orders = np.arange(3)[:, None]
-        slopes_y, slopes_x = turn_y**orders, turn_x**orders
+        table, value = self._table(coefficients[None])[0].astype(complex), best
+        slopes_y, slopes_x = self._slopes
+        turn_y, turn_x = slopes_y[1], slopes_x[1]
         for _ in range(newton_steps):
             derivatives = (
                 (slopes_y * np.exp(turn_y * y)) @ table @ (slopes_x * np.exp(turn_x * x)).T
