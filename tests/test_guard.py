@@ -150,3 +150,20 @@ def test_it_drives_on_once_they_have_gone():
             simulation.crowd.places[1] = 2.55, 6
 
     assert push(play, 6, visit, **SMALL).applied == AHEAD
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_passer_by_leaves_no_ghost_below_the_view(seed):
+    occluder = {
+        "route": [[3.6, 8], [3.6, 1]],
+        "when": [4.9, 6],
+        "hides_for": [0.5, 1.5],
+        "share": 0.5,
+    }
+    play = scenario(target={"route": exact([4.5, 6], [28, 6]), "speed": 0.35}, occluders=[occluder])
+    robot = Robot(DRIVERS.build("sim", Rig(SPEC, SENSORS.settings("kinect_v2", **SMALL), play)))
+    robot.reset(seed)
+    for _ in range(300):
+        step = robot.step(Command(Twist(0.25, 0), "creep"))
+    assert step.applied.reason == "creep"
+    assert step.reading.truth.pose.x > 4

@@ -19,18 +19,21 @@ _SIDE = 256
 _KEPT_WITHIN = 6.0
 _TALL = 0.7
 """What reaches this height, or stands beside something that does, may be a person."""
-_BESIDE = 9
+_STRIDE = 0.45
+"""How far a foot may be from its body."""
+_GLIMPSE = 0.25
+"""Whatever was seen for less than this is forgotten soon, tall or not."""
 _SETTLED, _PASSING = 1.0, 0.8
 """Such a cell is forgotten this long (second) out of view, unless seen for this long (first)."""
 _MISSED = 0.1
-_X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _HITS = range(7)
+_X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _MAY_BE_FOOT, _HITS = range(8)
 
 
 class ObstacleMemory:
     def __init__(self, clearance: float) -> None:
         self._clearance = clearance
         self._index = np.full((_SIDE, _SIDE), -1, np.int32)
-        self._cells = np.zeros((_SIDE * _SIDE, 7))
+        self._cells = np.zeros((_SIDE * _SIDE, 8))
         self._count = 0
 
     def update(
@@ -50,6 +53,18 @@ class ObstacleMemory:
 @kernel
 def _slot(coordinate: float) -> int:
     return math.floor(coordinate / CELL) % _SIDE
+
+
+@inlined
+def _tall_near(index: Array, cells: Array, n: int) -> bool:
+    """Whether a tall cell is within a stride of cell `n`."""
+    u, v, span = _slot(cells[n, _X]), _slot(cells[n, _Y]), round(_STRIDE / CELL)
+    for du in range(-span, span + 1):
+        for dv in range(-span, span + 1):
+            other = index[(u + du) % _SIDE, (v + dv) % _SIDE]
+            if other >= 0 and cells[other, _TOP] > _TALL:
+                return True
+    return False
 
 
 @kernel
@@ -77,15 +92,12 @@ def _insert(
             cells[n, _HITS] += 1
     for n in range(count):
         if cells[n, _LAST] == time:
-            cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL
-            u, v = _slot(cells[n, _X]), _slot(cells[n, _Y])
-            for du in range(-_BESIDE, _BESIDE + 1):
-                if cells[n, _MAY_WALK]:
-                    break
-                for dv in range(-_BESIDE, _BESIDE + 1):
-                    other = index[(u + du) % _SIDE, (v + dv) % _SIDE]
-                    if other >= 0 and cells[other, _TOP] > _TALL and cells[other, _LAST] == time:
-                        cells[n, _MAY_WALK] = True
+            cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
+            # A foot comes with its body. A box that someone walks up to was there without them.
+            young = time - cells[n, _FIRST] < 2 * _GLIMPSE
+            cells[n, _MAY_BE_FOOT] = cells[n, _MAY_WALK] > 0 and (
+                young or cells[n, _MAY_BE_FOOT] > 0
+            )
     return count
 
 
@@ -142,8 +154,12 @@ def _forget(
             empty = measured and _visibly_empty(cloud, row, u / z, z, ranges)
             if cells[n, _HITS] < 3 or (empty and (cells[n, _MAY_WALK] or unseen > _MISSED)):
                 keep = False
-            elif cells[n, _MAY_WALK] and cells[n, _LAST] - cells[n, _FIRST] < _SETTLED:
+            elif cells[n, _LAST] - cells[n, _FIRST] < (
+                _SETTLED if cells[n, _MAY_WALK] else _GLIMPSE
+            ):
                 keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)
+            elif cells[n, _MAY_BE_FOOT] and unseen > _PASSING:
+                keep = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
         index[_slot(cells[n, _X]), _slot(cells[n, _Y])] = kept if keep else -1
         if keep:
             for field in range(cells.shape[1]):
