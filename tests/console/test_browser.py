@@ -91,15 +91,14 @@ def test_an_operator_chooses_starts_and_stops(browser, tmp_path):
             browser.gesture("picture", *places)
             browser.shows("advice", "press Start")
             browser.shows("headline", "Running", lambda: browser.gesture("start", (0.5, 0.5)))
-            assert browser["track"].text == "tracking"
+            browser.shows("track", "tracking")
             assert 1.7 < float(browser["distance"].text.split()[0]) < 3.2
             browser.shoot(screen)
             for name, least in (("stop", 64), ("picture", 150)):
                 box = browser[name].rect
                 assert box["height"] >= least and box["y"] + box["height"] <= height
                 assert box["x"] >= 0 and box["x"] + box["width"] <= width
-            browser.gesture("stop", (0.5, 0.5))
-            browser.shows("reason", "stopped")
+            browser.shows("reason", "stopped", lambda: browser.gesture("stop", (0.5, 0.5)))
             assert browser["headline"].text == "Stopped"
         assert browser.web.get_log("browser") == []
     browser.shows("headline", "No connection")
