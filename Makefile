@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint install
 
 demo: install
-	$(BIN)/followsim run experiment=paper video=true
+	$(BIN)/followsim run scenario=crowd video=true
 
 test: install
 	$(BIN)/pytest -m "not slow" $(PYTEST_FLAGS)

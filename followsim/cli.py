@@ -1,6 +1,7 @@
 """The `followsim` command. Each job is imported only when it is asked for."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -96,6 +97,7 @@ def _dispatch(name: str, args: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a crash or a failed gate, 2 a mistake in the input, 130 Ctrl-C."""
+    gc.set_threshold(50_000)  # The default spends a tenth of the start-up on fruitless collections.
     argv = list(sys.argv[1:] if argv is None else argv)
     root, commands = _parsers()
     # Parsing the first word alone lets flags and key=value words come in any order after it.

@@ -19,7 +19,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def _cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
@@ -34,7 +34,7 @@ def write_csv(
     text = io.StringIO()
     writer = csv.writer(text)
     about = ["follower", "tracker", "controller", "uses_depth", "scenario", "seed", "status"]
-    writer.writerow(map(_cell, [*about, *metrics, *settings, "code", "folder"]))
+    writer.writerow(map(as_cell, [*about, *metrics, *settings, "code", "folder"]))
     for trial in trials:
         row = by_follower.get(trial.identity["follower"]) or Row([trial])
         known = trial.metrics
@@ -43,7 +43,7 @@ def write_csv(
         cells = [row.label or row.names, *(row.settings[f"{kind}.name"] for kind in about[1:3])]
         cells += [row.uses_depth, scenarios[trial.identity["scenario"]], trial.seed, trial.status]
         cells += [*map(known.get, metrics), *map(row.settings.get, settings)]
-        writer.writerow(map(_cell, [*cells, row.code, trial.place(path.parent)]))
+        writer.writerow(map(as_cell, [*cells, row.code, trial.place(path.parent)]))
     write_text(path, text.getvalue())
 
 

@@ -21,8 +21,14 @@ class _QuietClient(BulletClient):
         # The parent always passes `options`, which PyBullet echoes to standard output.
         self._pid, self._client = os.getpid(), pybullet.connect(pybullet.DIRECT)
 
-    def __del__(self) -> None:
-        if not sys.is_finalizing():
+    def __getattr__(self, name: str) -> Any:
+        attribute = super().__getattr__(name)
+        if name != "disconnect":
+            setattr(self, name, attribute)  # The parent wraps the function anew on every call.
+        return attribute
+
+    def __del__(self, finalising: Any = sys.is_finalizing) -> None:
+        if not finalising():
             super().__del__()
 
 

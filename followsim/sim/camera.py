@@ -109,7 +109,7 @@ class SimulatedCamera:
         self._slow = self._gain > (_FAST_BELOW if self._slow else _SLOW_ABOVE)
 
     def _offsets(self, view: Viewport) -> Array:
-        return self._rng.integers(_BANK, size=view.lens.height)
+        return (_BANK * self._rng.random(view.lens.height)).astype(np.int64)
 
     def _register(self, picture: Picture) -> tuple[Picture, Array]:
         lens, drawn = self._spec.lens, self.colour_view.lens

@@ -20,8 +20,9 @@ _WHEELS, _CASTERS = [0, 1], [2, 3]
 _FLOOR_GROUP, _OBSTACLE_GROUP, _ROBOT_GROUP = 1, 2, 4
 _CENTRE_OF_MASS = 0.12
 _TORQUE_PER_KG = 6 / 13.7
+_STATURE = 1.7
 _NEAR = 1.5
-"""Only people this near have their bodies in the world; nobody further off can be touched."""
+"""Bodies enter the world as they come this near, since PyBullet spends time on every one."""
 
 
 class Physics:
@@ -46,12 +47,14 @@ class Physics:
         floor = client.createMultiBody(0, client.createCollisionShape(client.GEOM_PLANE))
         client.changeDynamics(floor, -1, lateralFriction=1.0)
         client.setCollisionFilterGroupMask(floor, -1, _FLOOR_GROUP, _ROBOT_GROUP)
-        self._names = {self._add(solid): solid.name for solid in solids if solid.blocks}
-        parked = Pose(-50, -50)
-        bodies = [Solid("person", "cylinder", parked, 2 * r, 2 * r, 0, 1.7, "", "") for r in radii]
-        self._people = [self._add(body) for body in bodies]
-        self._names.update(dict.fromkeys(self._people, "person"))
-        self._were_near = np.zeros(len(radii), bool)
+        self._names: dict[int, str] = {}
+        self._solids = [solid for solid in solids if solid.blocks]
+        self._extents = np.reshape(
+            [(*s.pose[:2], math.hypot(s.depth, s.width) / 2) for s in self._solids], (-1, 3)
+        )
+        self._admitted_at = (math.inf, math.inf)
+        self._radii = radii
+        self._people: dict[int, int] = {}
         self._base = self._add_base(start, rng)
 
         self._metres_per_tick = math.pi * robot.wheel_diameter / robot.ticks_per_turn
@@ -63,12 +66,8 @@ class Physics:
     def step(self, left: float, right: float, people: Array) -> None:
         """Drive for one frame with these rim speeds as the firmware's targets."""
         client, spec = self._client, self._spec
-        near = np.hypot(people[:, 0] - self.pose.x, people[:, 1] - self.pose.y) < _NEAR
-        for index in np.flatnonzero(near | self._were_near):
-            place = (*people[index], 0.85) if near[index] else (-50, -50, 0.85)
-            client.resetBasePositionAndOrientation(self._people[index], place, (0, 0, 0, 1))
-        self._were_near = near
-
+        self._admit_solids()
+        self._place_people(people)
         unit = self._metres_per_tick * _FIRMWARE_HZ
         response = 1 - math.exp(-self._dt / spec.motor_lag)
         for side, speed in enumerate((left, right)):
@@ -94,6 +93,28 @@ class Physics:
 
     def close(self) -> None:
         self._client.disconnect()
+
+    def _admit_solids(self) -> None:
+        if math.dist(self.pose[:2], self._admitted_at) > _NEAR / 3:
+            self._admitted_at = self.pose[:2]
+            x, y, reach = self._extents.T
+            for index in np.flatnonzero(np.hypot(x - self.pose.x, y - self.pose.y) < reach + _NEAR):
+                self._add(self._solids[index])
+                reach[index] = -np.inf
+
+    def _place_people(self, places: Array) -> None:
+        distances = np.hypot(places[:, 0] - self.pose.x, places[:, 1] - self.pose.y)
+        near = np.flatnonzero(distances < _NEAR).tolist()
+        for index in [index for index in self._people if index not in near]:
+            self._client.removeBody(self._people.pop(index))
+        for index in near:
+            x, y = places[index].tolist()
+            if index not in self._people:
+                size = (2 * self._radii[index],) * 2
+                body = Solid("person", "cylinder", Pose(x, y), *size, 0, _STATURE, "", "")
+                self._people[index] = self._add(body)
+            pose = ((x, y, _STATURE / 2), (0, 0, 0, 1))
+            self._client.resetBasePositionAndOrientation(self._people[index], *pose)
 
     def _read_base(self) -> None:
         centre, turn = self._client.getBasePositionAndOrientation(self._base)
@@ -130,6 +151,7 @@ class Physics:
             useMaximalCoordinates=True,
         )
         client.setCollisionFilterGroupMask(body, -1, _OBSTACLE_GROUP, _ROBOT_GROUP)
+        self._names[body] = solid.name
         return int(body)
 
     def _add_base(self, start: Pose, rng: np.random.Generator) -> int:

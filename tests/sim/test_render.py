@@ -21,7 +21,9 @@ def draw(projected, triangles):
     buffers = [raster.new_buffer(HEIGHT, WIDTH, kind) for kind in (np.float32, np.int32)]
     labels, spans = np.arange(len(triangles), dtype=np.int32), np.array([[0, len(triangles)]])
     triangles = np.array(triangles, np.int32)
-    visible = raster.set_up(projected, triangles, labels, spans, np.array([-1]), (HEIGHT, WIDTH))
+    visible = raster.set_up(
+        projected, triangles, labels, spans, np.array([-1]), (HEIGHT, WIDTH, 9.0)
+    )
     raster.rasterise(*visible, 0, *buffers, np.zeros(1, int))
     return buffers
 
@@ -56,7 +58,7 @@ def shade_square(texture, repeats, depths=(1, 1, 1, 1), blur_px=1):
     exposure = (*Exposure(blur_px=blur_px),)
     rows = image.reshape(HEIGHT, -1)
     ledger = (*shading.Ledger.blank(2),)
-    shading.shade(nearest, 0, (*surfaces, pack([texture]).texels), floor, exposure, ledger, rows)
+    shading.shade(nearest, 0, (*surfaces, pack([texture])[1:]), floor, exposure, ledger, rows)
     weights = np.einsum("yxi,yxij->yxj", PIXELS, np.linalg.inv(projected[triangles])[nearest])
     true_uv = np.einsum("yxj,yxjk->yxk", weights, uv[triangles][nearest])
     return image, true_uv / weights.sum(-1, keepdims=True)
@@ -65,10 +67,11 @@ def shade_square(texture, repeats, depths=(1, 1, 1, 1), blur_px=1):
 NOISE = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE, 3), np.uint8)
 
 
-def test_shader_matches_perspective_correct_bilinear_filtering():
-    image, uv = shade_square(NOISE, 0.06, depths=(1, 2, 2, 1))
+@pytest.mark.parametrize("texture", [NOISE, NOISE[..., [0, 0, 0]].copy()], ids=["colour", "grey"])
+def test_shader_matches_perspective_correct_bilinear_filtering(texture):
+    image, uv = shade_square(texture, 0.06, depths=(1, 2, 2, 1))
     at = uv[..., ::-1].transpose(2, 0, 1) * SIDE - 0.5
-    channels = NOISE.astype(float).transpose(2, 0, 1)
+    channels = texture.astype(float).transpose(2, 0, 1)
     expected = np.dstack(
         [ndimage.map_coordinates(c, at, order=1, mode="grid-wrap") for c in channels]
     )

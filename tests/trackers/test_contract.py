@@ -15,7 +15,7 @@ from followsim import Box, Frame, InputError, make_tracker
 from followsim.trackers import TRACKERS
 from tests.trackers.scenes import film, follow, last_overlap, picture, run, walk
 
-NAMES = [name for name in TRACKERS if not TRACKERS[name].uses_depth]
+NAMES = list(TRACKERS)
 OURS = [name for name in NAMES if not name.startswith("opencv_")]
 BOXES = walk(8)
 IMAGES = film(BOXES)

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from followsim.experiments.exports import _cell
+from followsim.experiments.exports import as_cell
 from followsim.experiments.files import whole, write_text
 from followsim.experiments.footage.running import Result
 from followsim.experiments.footage.scores import DISTANCES_PX, OVERLAPS, Score, mean_score
@@ -88,7 +88,7 @@ def write_scores(path: Path, lines: Sequence[Line]) -> None:
     for line in lines:
         counts = len(line.results), sum(result.frames for result in line.results)
         writer.writerow(
-            [*map(_cell, (line.tracker, line.kind, line.name)), *counts, *line.measures()]
+            [*map(as_cell, (line.tracker, line.kind, line.name)), *counts, *line.measures()]
         )
     write_text(path, text.getvalue())
 

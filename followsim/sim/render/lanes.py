@@ -144,36 +144,36 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, Lanes(array.dtype)), generate
 
 
+def _gather(count: int) -> Any:
+    def gather(_: Any, array: Any, indices: Any, first: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            start, parts = context.make_array(indices)(context, builder, values[1]).data, []
+            for lane in range(WIDTH):
+                at = builder.gep(start, [builder.add(values[2], values[2].type(lane))])
+                index = builder.zext(builder.load(at), values[2].type)
+                pointer = _pointer(context, builder, array, values[0], index, count)
+                parts.append(builder.load(pointer, align=4))
+            while len(parts) > 2:
+                both, pairs = _mask(range(2 * parts[0].type.count)), range(0, len(parts), 2)
+                parts = [builder.shuffle_vector(parts[n], parts[n + 1], both) for n in pairs]
+            picks = (_mask(range(n, count * WIDTH, count)) for n in range(count))
+            return cgutils.pack_array(builder, [builder.shuffle_vector(*parts, p) for p in picks])
+
+        return types.UniTuple(_INTS, count)(array, indices, types.intp), generate
+
+    return intrinsic(gather)
+
+
+gather, gather_pairs = _gather(1), _gather(2)
+"""For the eight `indices` from `first` on: those int32 of `array`, and for pairs the next too."""
+
+
 @intrinsic
-def gather_pairs(_: Any, array: Any, indices: Any, first: Any) -> Any:
-    """For the eight uint32 in `indices` from `first` on: those int32 of `array`, and the next."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        start = context.make_array(indices)(context, builder, values[1]).data
-
-        def fetch(lane: int) -> Any:
-            index = builder.load(builder.gep(start, [builder.add(values[2], values[2].type(lane))]))
-            wide = builder.zext(index, values[2].type)
-            return builder.load(_pointer(context, builder, array, values[0], wide, 2), align=4)
-
-        parts = [fetch(lane) for lane in range(WIDTH)]
-        while len(parts) > 2:
-            both = _mask(range(2 * parts[0].type.count))
-            parts = [
-                builder.shuffle_vector(*parts[n : n + 2], both) for n in range(0, len(parts), 2)
-            ]
-        halves = [builder.shuffle_vector(*parts, _mask(range(n, 2 * WIDTH, 2))) for n in (0, 1)]
-        return cgutils.pack_array(builder, halves)
-
-    return types.UniTuple(_INTS, 2)(array, indices, types.intp), generate
-
-
-@intrinsic
-def same(_: Any, a: Any, b: Any) -> Any:
-    """Whether two sets of int32 lanes are equal throughout."""
+def all_below(_: Any, lanes: Any, limit: Any) -> Any:
+    """Whether every int32 lane is less than `limit`."""
 
     def emit(builder: Any, x: Any, y: Any) -> Any:
-        differences = builder.bitcast(builder.icmp_signed("!=", x, y), ir.IntType(WIDTH))
-        return builder.icmp_unsigned("==", differences, differences.type(0))
+        others = builder.bitcast(builder.icmp_signed(">=", x, y), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("==", others, others.type(0))
 
-    return _lower(types.boolean, (a, b), (_INTS, _INTS), emit)
+    return _lower(types.boolean, (lanes, limit), (_INTS, _INTS), emit)

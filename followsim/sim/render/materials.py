@@ -95,7 +95,7 @@ MATERIALS = {
 
 @cache
 def hall_atlas() -> Atlas:
-    """Texture indices follow the order of `MATERIALS`."""
+    """Texture indices follow the order of `MATERIALS`, where the grey ones come first."""
     rng = np.random.default_rng(0)
     shades = (np.atleast_3d(material.paint(rng)) for material in MATERIALS.values())
     return pack([(255 * s.clip(0, 1) * np.ones(3)).astype(np.uint8) for s in shades])

@@ -99,12 +99,13 @@ def new_buffer(height: int, width: int, dtype: type) -> Array:
 def set_up(
     projected: Array, triangles: Array, labels: Array, spans: Array, owners: Array, size: tuple
 ) -> tuple[Array, Array]:
-    """Cull and clip the triangles in each (first, end) span for an image of `size` (rows, columns).
+    """Cull and clip the triangles in each (first, end) span for a view's `size`.
 
-    Each one left has a row of numbers (top row, end row, label, its span's owner) and a row of
-    geometry (two corners, three edge slopes and the plane of inverse depth).
+    That is its rows, its columns and its greatest depth. Each triangle left has a row of numbers
+    (top row, end row, label, its span's owner) and a row of geometry
+    (two corners, three edge slopes and the plane of inverse depth).
     """
-    height, width = size
+    height, width, far = size
     most = 0
     for span in range(len(spans)):
         most += 2 * (spans[span, 1] - spans[span, 0])
@@ -120,8 +121,8 @@ def set_up(
             # The triangle's plane, as 1/z = per_x x + per_y y + at_origin.
             per_x, per_y, at_origin = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
             volume = per_x * ax + per_y * ay + at_origin * az
-            if volume >= 0:
-                continue  # It faces away.
+            if volume >= 0 or az + min(0.0, bz, cz) > far:
+                continue  # It faces away, or is out of range.
             for fan in range(_clip(projected, triangles[triangle], polygon) - 2):
                 x0, y0 = polygon[0, 0], polygon[0, 1]
                 x1, y1 = polygon[fan + 1, 0], polygon[fan + 1, 1]

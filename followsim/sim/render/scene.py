@@ -36,7 +36,7 @@ class Viewport:
     """A camera's intrinsics, its present pose, and the buffers it is drawn into."""
 
     def __init__(self, lens: Lens, far: float = np.inf, in_bands: bool = False) -> None:
-        self.lens, self._far = lens, far
+        self.lens, self.far = lens, far
         self.intrinsics = np.array(
             [[lens.focal_px, 0, lens.cx], [0, lens.focal_px, lens.cy], [0, 0, 1]]
         )
@@ -51,7 +51,7 @@ class Viewport:
         """Take a pose, as a 3x4 matrix."""
         self.hall_to_optical, self.matrix = hall_to_optical, self.intrinsics @ hall_to_optical
         self._frustum = self._planes @ hall_to_optical
-        self._frustum[4, 3] += self._far
+        self._frustum[4, 3] += self.far
 
     def sees(self, spheres: Array) -> Array:
         """Which of (4, N) spheres (x, y, z, radius) may be in view."""
@@ -126,7 +126,7 @@ class Scene:
         to_floor = np.linalg.inv(viewport.matrix[:, (0, 1, 3)] * (CELL, CELL, 1))
         floor = (int(self.triangle_spans[0, 1]), self._shaded_floor, to_floor)
         ledger, rows = shading.Ledger.blank(len(mesh.triangles)), image.reshape(lens.height, -1)
-        inputs = ((*surfaces, self.atlas.texels), floor, (*exposure,), (*ledger,), rows)
+        inputs = ((*surfaces, self.atlas[1:]), floor, (*exposure,), (*ledger,), rows)
         silhouettes = np.zeros(len(self._states), np.int64)
         for top in range(0, lens.height, len(viewport.nearest)):
             nearest = viewport.nearest[: lens.height - top]
@@ -143,7 +143,11 @@ class Scene:
         shown, lens = np.flatnonzero(viewport.sees(self._spheres)), viewport.lens
         spans = self._vertex_spans[shown]
         raster.project(self.mesh.vertices, spans, viewport.matrix, self._projected)
-        groups = (self.triangle_spans[shown], owners[shown], (lens.height, lens.width))
+        groups = (
+            self.triangle_spans[shown],
+            owners[shown],
+            (lens.height, lens.width, viewport.far),
+        )
         return raster.set_up(self._projected, self.mesh.triangles, labels, *groups)
 
 

@@ -1,7 +1,7 @@
 """Turns the rasteriser's triangle map into a colour image.
 
-Each visible pixel is shaded once, eight at a time, with exact perspective, its own mip level and
-bilinear filtering.
+Each visible pixel is shaded once, eight at a time, with exact perspective, mip-mapping and bilinear
+filtering.
 """
 
 from typing import Any, NamedTuple
@@ -14,11 +14,12 @@ from followsim.core.jit import inlined, kernel
 from followsim.sim.render.atlas import LAST_LEVEL, SIDE, TEXTURE_SIZE
 from followsim.sim.render.lanes import (
     WIDTH,
+    all_below,
     bits_of,
     counting,
+    gather,
     gather_pairs,
     load,
-    same,
     store,
     to_floats,
     to_ints,
@@ -33,6 +34,7 @@ _FRACTION_BITS = 7
 _WHOLE = 1 << _FRACTION_BITS
 _BITS_OF_SHARPEST = 127 << 23
 """A float's exponent is its logarithm: each factor of four in squared footprint is one level."""
+_LEVEL_EVERY = 4 * WIDTH
 _EVEN_BYTES = 0x00FF00FF
 
 
@@ -106,15 +108,16 @@ def _locate(planes: Array, left: int, end: int, y: int, texture: int, rows: Arra
     while x < end:
         z = 1.0 / _along(planes, 0, across, down)
         u, v = _along(planes, 1, across, down) * z, _along(planes, 2, across, down) * z
-        ux, vx = planes[0, 1] - u * planes[0, 0], planes[0, 2] - v * planes[0, 0]
-        uy, vy = planes[1, 1] - u * planes[1, 0], planes[1, 2] - v * planes[1, 0]
-        footprint = (ux * ux + vx * vx + uy * uy + vy * vy) * (z * z)
-        level = _clamp((bits_of(footprint) - _BITS_OF_SHARPEST) >> 24, 0, LAST_LEVEL)
+        if (x - left) % _LEVEL_EVERY == 0:
+            ux, vx = planes[0, 1] - u * planes[0, 0], planes[0, 2] - v * planes[0, 0]
+            uy, vy = planes[1, 1] - u * planes[1, 0], planes[1, 2] - v * planes[1, 0]
+            footprint = (ux * ux + vx * vx + uy * uy + vy * vy) * (z * z)
+            level = _clamp((bits_of(footprint) - _BITS_OF_SHARPEST) >> 24, 0, LAST_LEVEL)
+            wrap, start = (SIDE - 1) >> level, last - (TEXTURE_SIZE >> (level << 1))
         column = (to_ints(u * _WHOLE) >> level) - _WHOLE // 2  # from texel edges to centres
         row = (to_ints(v * _WHOLE) >> level) - _WHOLE // 2
-        wrap = (SIDE - 1) >> level
         texel = ((row >> _FRACTION_BITS) & wrap) * (wrap + 2) + ((column >> _FRACTION_BITS) & wrap)
-        texel = texel + last - (TEXTURE_SIZE >> (level << 1))
+        texel = texel + start
         store(rows, x, texel)
         store(rows, size + x, texel + wrap + 2)
         store(rows, 2 * size + x, column & (_WHOLE - 1))
@@ -129,30 +132,43 @@ def _locate(planes: Array, left: int, end: int, y: int, texture: int, rows: Arra
 
 
 @inlined
-def _filter(texels: Array, rows: Array, gains: Array, width: int, pixels: Array) -> None:
+def _filter(atlas: tuple, rows: Array, gains: Array, width: int, pixels: Array) -> None:
     """Fetch, filter and light a whole row, into RGBX integers."""
-    size, lights = rows.shape[1], rows[4].view(float32)
+    (texels, greys), size, lights = atlas, rows.shape[1], rows[4].view(float32)
     for x in range(width, size):
         rows[0, x] = rows[1, x] = 0  # The last lanes may overhang the row, and must fetch safely.
     # Fetching in a loop of its own lets the processor overlap many cache misses.
     for x in range(0, width, WIDTH):
+        pixels[x] = grey = all_below(load(rows, x), len(greys))
+        if grey:
+            store(rows, x, gather(greys, rows, x)[0])
+            continue
         for line in range(2):
             first, second = gather_pairs(texels, rows, line * size + x)
             store(rows, line * size + x, first)
             store(rows, (7 + line) * size + x, second)
     for x in range(0, width, WIDTH):
-        a, b = load(rows, x), load(rows, 7 * size + x)
-        c, d = load(rows, size + x), load(rows, 8 * size + x)
-        across, down = load(rows, 2 * size + x), load(rows, 3 * size + x)
-        top = _blend(a & _EVEN_BYTES, b & _EVEN_BYTES, across)
-        red_blue = _blend(top, _blend(c & _EVEN_BYTES, d & _EVEN_BYTES, across), down)
-        top = _blend((a >> 8) & 255, (b >> 8) & 255, across)
-        green = _blend(top, _blend((c >> 8) & 255, (d >> 8) & 255, across), down)
+        a, across, down = load(rows, x), load(rows, 2 * size + x), load(rows, 3 * size + x)
+        if pixels[x]:
+            both = _blend(a & _EVEN_BYTES, (a >> 8) & _EVEN_BYTES, across)
+            red = green = blue = _blend(both & 255, both >> 16, down)
+        else:
+            b, c, d = load(rows, 7 * size + x), load(rows, size + x), load(rows, 8 * size + x)
+            top = _blend(a & _EVEN_BYTES, b & _EVEN_BYTES, across)
+            both = _blend(top, _blend(c & _EVEN_BYTES, d & _EVEN_BYTES, across), down)
+            top = _blend((a >> 8) & 255, (b >> 8) & 255, across)
+            green = _blend(top, _blend((c >> 8) & 255, (d >> 8) & 255, across), down)
+            red, blue = both & 255, both >> 16
         gain = load(gains, x)
-        red = _expose(red_blue & 255, load(lights, x) * gain)
+        red = _expose(red, load(lights, x) * gain)
         green = _expose(green, load(lights, size + x) * gain)
-        blue = _expose(red_blue >> 16, load(lights, 2 * size + x) * gain)
+        blue = _expose(blue, load(lights, 2 * size + x) * gain)
         store(pixels, x, red | (green << 8) | (blue << 16))
+
+
+@inlined
+def _changes(nearest: Array, x: int) -> Any:
+    return (load(nearest, x) - load(nearest, x + 1)) & 0x7FFFFFFF
 
 
 @inlined
@@ -160,7 +176,7 @@ def _find_spans(nearest: Array, ends: Array) -> int:
     """Write where each span of one triangle ends; return how many there are."""
     count, x, width = uint64(0), 0, len(nearest)
     while x < width - 1:
-        if x + WIDTH < width and same(load(nearest, x), load(nearest, x + 1)):
+        if x + WIDTH < width and all_below(_changes(nearest, x), 1):
             x += WIDTH
             continue
         for at in range(uint64(x), uint64(min(x + WIDTH, width - 1))):
@@ -247,7 +263,8 @@ def shade(
 ) -> None:
     """Fill the rows of `image`, (height, 3 * width) bytes, that `nearest` holds, from `top` on.
 
-    `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, texels.
+    `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, and the atlas's
+    texels and greys.
     `floor`: how many of the first triangles are floor, its shade, the homography onto that.
     `exposure`: gain, blur in pixels, noise in levels, the noise bank, each row's offset into it.
     """
