@@ -102,8 +102,8 @@ def set_up(
     """Cull and clip the triangles in each (first, end) span for a view's `size`.
 
     That is its rows, its columns and its greatest depth. Each triangle left has a row of numbers
-    (top row, end row, label, its span's owner) and a row of geometry
-    (two corners, three edge slopes and the plane of inverse depth).
+    (top row, end row, label, its span's owner) and a row of geometry (two corners, three edge
+    slopes and the plane of inverse depth).
     """
     height, width, far = size
     most = 0

@@ -263,8 +263,8 @@ def shade(
 ) -> None:
     """Fill the rows of `image`, (height, 3 * width) bytes, that `nearest` holds, from `top` on.
 
-    `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, and the atlas's
-    texels and greys.
+    `surfaces`: projected vertices, triangles, uv, vertex lights, triangles' textures, and the
+    atlas's texels and greys.
     `floor`: how many of the first triangles are floor, its shade, the homography onto that.
     `exposure`: gain, blur in pixels, noise in levels, the noise bank, each row's offset into it.
     """
