@@ -28,8 +28,11 @@ def read_mapping(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
         with path.open("rb") as file:
             values = yaml.load(file, _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        hint = 'YAML indents with spaces, and # starts a comment, so quote colours: "#aa8855"'
+        raise InputError(f"cannot read {path}: {error}\n{hint}") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} should hold `key: value` lines")
     return values

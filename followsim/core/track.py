@@ -25,3 +25,7 @@ class Track:
     position: Point | None = None
     """The target's body axis in the odometry frame at capture time, if the tracker knows it."""
     others: tuple[Bystander, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.box, Box):  # Any four numbers will do, as OpenCV's trackers give.
+            object.__setattr__(self, "box", Box(*map(float, self.box)))

@@ -19,6 +19,7 @@ from followsim.drivers.bags.replay import ReplayDriver
 from followsim.drivers.live import LiveDriver
 from followsim.drivers.rehearsal.driver import IN_VIEW, RehearsalDriver
 from followsim.drivers.timing import Pacer
+from followsim.experiments.results import RECORDING
 
 _SLOPPINESS = 0.03
 """Spread of a drawn box's place and size, as a share of the person's."""
@@ -104,7 +105,7 @@ def attend(
         if record:
             from followsim.drivers.bags.recorder import Recorder
 
-            recorder = Recorder(_unused(folder, "recording"), driver.course, live=bool(live))
+            recorder = Recorder(_unused(folder, RECORDING), driver.course, live=bool(live))
             watchers.append(stack.enter_context(closing(recorder)))
         if console or operator is None:
             from followsim.console.desk import Desk

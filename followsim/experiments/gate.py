@@ -30,7 +30,8 @@ class Rule(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Rule":
         if not (match := _RULE.fullmatch(text)):
-            raise InputError(f"--require {text!r}: expected a quoted rule such as 'success>=0.9'")
+            form = "a figure, a comparison and a plain number, in quotes"
+            raise InputError(f"--require {text!r}: expected {form}, such as 'success>=0.9'")
         if match[1] not in FIGURES:
             raise InputError(f"--require {text!r}: choose a figure from: {', '.join(FIGURES)}")
         return cls(match[1], match[2], float(match[3]))

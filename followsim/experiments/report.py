@@ -45,6 +45,10 @@ def report(
     rules = [gate.Rule.parse(text) for text in require]
     if not 0 <= tolerance <= 1:
         raise InputError(f"--tolerance is a share between 0 and 1, got {tolerance:g}")
+    if baseline is not None and baseline.resolve() in (folder.resolve(), *folder.resolve().parents):
+        raise InputError(
+            f"--baseline {baseline} holds {folder}, which would be compared with itself"
+        )
     trials = _trials_in(folder)
     if baseline is not None and folder.resolve() in baseline.resolve().parents:
         inner = baseline.resolve().relative_to(folder.resolve())

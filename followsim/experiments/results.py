@@ -13,7 +13,7 @@ from followsim.experiments.settings import follower_config
 
 FORMAT, MANIFEST_FORMAT, VERSION = "followsim.result", "followsim.manifest", 1
 RESULT, STEPS, SKETCH = "result.json", "steps.npz", "sketch.json"
-PAGE, VIDEO = "report.html", "video.mp4"
+PAGE, VIDEO, RECORDING = "report.html", "video.mp4", "recording"
 MANIFEST = "manifest-{}.json"
 
 _NOT_REPLAYED = ("out=", "resume=", "video=", "hydra.", "hydra/")

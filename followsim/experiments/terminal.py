@@ -121,7 +121,7 @@ def print_result(result: Mapping[str, Any], folder: Path) -> int:
         say(wording.pace(result["timing"]), "dim")
     if result["error"]:
         say(f"followsim: {result['error'].rstrip()}", stderr=True)
-    for name in (results.RESULT, results.PAGE, results.VIDEO):
+    for name in (results.RESULT, results.PAGE, results.VIDEO, results.RECORDING):
         if (folder / name).exists():
             say(str(folder / name))
     return int(result["status"] != "ok")

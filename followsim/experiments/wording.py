@@ -11,7 +11,7 @@ CAUSES = FAILURES | {
     "interrupted": "it was ended before the planned time",
     "missing": "it was planned, and has no result",
 }
-HEADINGS = ("depth", "trials", "success", "recovery", "in band", "contacts", "score")
+HEADINGS = ("depth", "trials", "success", "recovery", "in band", "IoU", "contacts", "score")
 NOTHING = "-"
 
 
@@ -64,5 +64,5 @@ def rate(value: Rate) -> str:
 def cells(row: Row) -> list[str]:
     """A row of the leaderboard, under `HEADINGS`."""
     depth = "?" if row.uses_depth is None else number(row.uses_depth)
-    rest = (number(row.figures[key]) for key in ("in_band", "contacts", "score"))
+    rest = (number(row.figures[key]) for key in ("in_band", "iou", "contacts", "score"))
     return [depth, str(len(row.trials)), rate(row.success), rate(row.recovery), *rest]

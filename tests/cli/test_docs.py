@@ -23,7 +23,11 @@ def commands(page, command):
     return [shlex.split(line)[1:] for line in lines if line.startswith(f"followsim {command}")]
 
 
-@pytest.mark.parametrize("code", blocks("scoring", "python") + blocks("env", "python"), ids=len)
+@pytest.mark.parametrize(
+    "code",
+    blocks("scoring", "python") + blocks("env", "python") + blocks("../README", "python"),
+    ids=len,
+)
 def test_python_examples_run(home, code):
     exec(code, {})
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from followsim import Box, InputError, Pose, make_controller
+from followsim import Box, InputError, Pose, Track, make_controller
 from followsim.core.geometry import iou
 
 number = st.floats(-50, 50)
@@ -35,3 +35,7 @@ def test_iou_counts_pixels(first, second):
 def test_a_wrong_name_or_setting_lists_what_is_valid(name, settings, message):
     with pytest.raises(InputError, match=message):
         make_controller(name, **settings)
+
+
+def test_a_track_takes_any_four_numbers_as_its_box():
+    assert Track((1, 2, 30, 40), 1.0, "tracking").box.centre == (16, 22)

@@ -152,3 +152,10 @@ def test_the_page_in_a_browser(tmp_path, chromium):
     assert len(find(".failure .line")) == 5
     assert HOSTILE in failure.text and "followsim run seed=21 video=true" in failure.text
     assert chromium.get_log("browser") == []
+
+
+@pytest.mark.parametrize("baseline", ["new", "."])
+def test_a_baseline_that_holds_the_trials_themselves_is_refused(tmp_path, capsys, baseline):
+    fabricate(tmp_path / "new", ["success"])
+    assert main(["report", str(tmp_path / "new"), "--baseline", str(tmp_path / baseline)]) == 2
+    assert "compared with itself" in capsys.readouterr().err

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from followsim.controllers.motion import MotionEstimate
+from followsim.controllers.mppi.bystanders import Bystanders
 from followsim.controllers.mppi.rollout import STEPS, Model, score
 from followsim.controllers.mppi.route import plan_route
 from followsim.controllers.mppi.sampler import Sampler
@@ -25,6 +26,7 @@ _CLOSING_IN, _CLOSEST = 0.4, 0.7
 _DETOUR_URGENCY = 12.0
 """How fast keeping the target in view loses weight when the way to it leads elsewhere."""
 _LOOK_AHEAD = 0.7
+_STALLED, _MOST_IMPATIENT = 0.12, 2.5
 _RESTING = 0.03
 
 
@@ -39,6 +41,7 @@ class MppiController:
         self._whereabouts: Whereabouts | None = None
         self._time: float | None = None
         self._surveyed, self._last = -math.inf, Twist()
+        self._impatience, self._bystanders = 0.0, Bystanders()
 
     def act(self, situation: Situation) -> Command:
         now, pose = situation.time, situation.odometry.pose
@@ -106,10 +109,13 @@ class MppiController:
         robot, settings, terrain = self._robot, self._settings, self._terrain
         (pose, moving), camera, step = situation.odometry, situation.camera, self._sampler.step
         course = self._course(situation, hidden_for)
+        # Held up for long, it will look away from the target and pass closer to things.
+        stalled = self._wants_to_move and moving.v < _STALLED
+        change = elapsed * (1.0 if stalled else -0.7)
+        self._impatience = min(max(self._impatience + change, 0.0), _MOST_IMPATIENT)
+        course[:, 6] *= 1 + 2 * self._impatience
         course[:, :6] -= np.tile(terrain.corner, 3)
-        people = np.array([(*one.position, *one.velocity) for one in situation.others], float)
-        people = people.reshape(-1, 4)
-        people[:, :2] += people[:, 2:] * (situation.time - situation.stamp) - terrain.corner
+        people = self._bystanders.update(situation, elapsed) - (*terrain.corner, 0, 0)
         state = np.array([*(pose[:2] - terrain.corner), pose.yaw, *moving, *self._last])
         model = Model(
             step,
@@ -121,7 +127,9 @@ class MppiController:
             personal_space=settings.personal_space,
             nearest=0.0 if hidden_for else situation.band.near + robot.mount.forward,
             half_view=0.6 * math.atan(camera.width / 2 / camera.fx),
-            view_weight=settings.view_weight / (1 + _DETOUR_URGENCY * self._detour),
+            view_weight=settings.view_weight
+            / (1 + _DETOUR_URGENCY * self._detour + 3 * self._impatience),
+            urgency=1 + self._impatience,
             cell=CELL,
         )
         grids = (terrain.clearance, terrain.doubt)

@@ -32,6 +32,8 @@ class Model(NamedTuple):
     """The least distance to keep from the target."""
     half_view: float
     view_weight: float
+    urgency: float
+    """Scales the pull of the route against comfort; never against a crash."""
     cell: float
 
 
@@ -73,8 +75,10 @@ def score(
             cos, sin = math.cos(yaw), math.sin(yaw)
             x, y = x + v * dt * cos, y + v * dt * sin
 
-            cost += _ROUTE * math.sqrt(
-                (x - course[step, 0]) ** 2 + (y - course[step, 1]) ** 2 + 0.04
+            cost += (
+                model.urgency
+                * _ROUTE
+                * math.sqrt((x - course[step, 0]) ** 2 + (y - course[step, 1]) ** 2 + 0.04)
             )
             dx, dy = course[step, 2] - x, course[step, 3] - y
             cost += (
@@ -97,7 +101,7 @@ def score(
             reach = _GUARD_REACH / model.cell
             room_ahead = _sample(clearance, u + reach * cos, t + reach * sin) - model.radius
             squeeze = max(_HARD_ROOM - room, 0.0) + 0.5 * max(_HARD_ROOM - room_ahead, 0.0)
-            cost += _CRASH * squeeze * min(8 * v, 1.0)
+            cost += model.urgency * _CRASH * squeeze * min(8 * v, 1.0)
             cost += _CRAMPED * max(1 - room / _SOFT_ROOM, 0.0) ** 2 * v
             cost += _UNKNOWN * _sample(doubt, u, t) * v * v
             for person in range(len(people)):

@@ -72,7 +72,9 @@ def run(path: Path, options: dict[str, Any]) -> int:
     summary.print_lines(lines)
     if any(result.score for result in results):
         summary.write_plots(out, lines)
-    say(f"results in {out}")
+    else:
+        say("there are no true boxes, so nothing is scored; give them with truth=FILE")
+    say(f"results in {out}" + (", with each overlay as TRACKER/TARGET.mp4" if asked.video else ""))
     return 0
 
 

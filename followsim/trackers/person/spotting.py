@@ -36,6 +36,8 @@ _BESIDE = np.array([2, 2, 4, 4, 5, 5, 6, 6, 7, 0])
 _DISTINCT = 6.0
 _OUTLINE_WORTH, _PROMISING = 5.0, 3.0
 _LEAST_OUTLINE, _LEAST_LIKENESS, _LEAST_SHARE, _MOSTLY = 0.6, 1.0, 0.45, 0.6
+_DEPTH_COVERS, _A_LITTLE = 0.7, 0.1
+"""Share of the width and of the range with depth for sure; share of a dark body that has it."""
 _SAME_SURFACE = 0.45
 _FAVOUR = 1.5
 _GOLDEN = 0.618034
@@ -108,7 +110,12 @@ class Spotter:
         """The best figure that depth allows, its score, and how well it stands out from 0 to 1."""
         sums, shown, measured = self._sums(scene, aheads, lefts)
         # Where depth does answer, its word stands.
-        possible = np.flatnonzero((shown > _LEAST_SHARE) & (measured < _MOSTLY * shown))
+        unanswered = (shown > _LEAST_SHARE) & (measured < _MOSTLY * shown)
+        # And where it surely would answer for a body, its silence means that nobody is there.
+        camera = scene.view.camera
+        covered = np.abs(lefts) * camera.fx < _DEPTH_COVERS * camera.cx * aheads
+        expected = covered & (aheads < _DEPTH_COVERS * camera.max_range)
+        possible = np.flatnonzero(unanswered & ~(expected & (measured < _A_LITTLE * shown)))
         if not len(possible):
             return None
         looks, outside = self._looks(sums[possible])
