@@ -50,6 +50,7 @@ def test_a_launcher_gives_the_metrics_of_a_serial_sweep(home, results, launcher)
 def test_optuna_maximises_the_mean_score_of_a_set(home, results):
     pytest.importorskip("hydra_plugins.hydra_optuna_sweeper", reason="needs the optuna extra")
     small = ["hydra.sweeper.n_trials=3", "scenario.duration=1", "mean_over.scenarios=[paper]"]
+    small += ["mean_over.seeds=[0,1]", "controller=pid", "sensor=kinect_v2_sd"]
     # The target walks out of this band, sooner for a weaker controller.
     telling = ["scenario.band=[1.7,2.55]", "controller.proportional=interval(0,4)"]
     subprocess.run([*RUN, "experiment=tune_gates", *small, *telling, "out=实验 1"], check=True)

@@ -1,19 +1,18 @@
 # @package _global_
-# Optuna tunes gated_kcf's two occlusion gates on the mean score of four trials.
+# Optuna tunes gated_kcf's two occlusion gates on the mean score of six trials.
 defaults:
   - override /tracker: gated_kcf
-  - override /controller: pid
-  - override /sensor: kinect_v2_sd
+  - override /controller: mppi
   - override /hydra/sweeper: optuna
 
 mean_over:
-  scenarios: [crossing, long_occlusion]
-  seeds: [0, 1]
+  scenarios: [paper, lookalike]
+  seeds: [0, 1, 2]
 
 hydra:
   mode: MULTIRUN
   sweeper:
-    n_trials: 6
+    n_trials: 8
     n_jobs: 2
     sampler:
       seed: 0
