@@ -1,6 +1,7 @@
 """What every test shares: one thread, repeatable property tests, and the browser."""
 
 import shutil
+import signal
 
 import cv2
 import pytest
@@ -9,6 +10,8 @@ from threadpoolctl import threadpool_limits
 
 cv2.setNumThreads(1)
 threadpool_limits(1)
+# A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "followsim",

@@ -17,7 +17,7 @@ _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "nog
 def kernel(function: F) -> F:
     """Compile `function` on first call.
 
-    Numba's cache watches only the kernel's own file, so a kernel calls helpers of that file alone.
+    Numba's cache watches only the kernel's own file, not those of the helpers that it calls.
     """
     return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
 
