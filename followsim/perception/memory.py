@@ -23,9 +23,10 @@ _STRIDE = 0.45
 """How far a foot may be from its body."""
 _GLIMPSE = 0.25
 """Whatever was seen for less than this is forgotten soon, tall or not."""
-_SETTLED, _PASSING = 1.0, 0.8
+_SETTLED, _PASSING = 0.7, 0.8
 """Such a cell is forgotten this long (second) out of view, unless seen for this long (first)."""
 _MISSED = 0.1
+_UNSEEN, _EMPTY, _STILL_THERE = range(3)
 _X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _MAY_BE_FOOT, _HITS = range(8)
 
 
@@ -56,6 +57,11 @@ def _slot(coordinate: float) -> int:
 
 
 @inlined
+def _above_floor(height: float, z: float) -> bool:
+    return height > FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z
+
+
+@inlined
 def _tall_near(index: Array, cells: Array, n: int) -> bool:
     """Whether a tall cell is within a stride of cell `n`."""
     u, v, span = _slot(cells[n, _X]), _slot(cells[n, _Y]), round(_STRIDE / CELL)
@@ -75,10 +81,7 @@ def _insert(
     for i in range(cloud.shape[0]):
         for j in range(cloud.shape[1]):
             ahead, left, height, z = cloud[i, j, 0], cloud[i, j, 1], cloud[i, j, 2], cloud[i, j, 3]
-            if not (
-                0 < z < _KEPT_WITHIN - 1.5
-                and FLOOR_MARGIN + FLOOR_MARGIN_PER_METRE * z < height < clearance
-            ):
+            if not (0 < z < _KEPT_WITHIN - 1.5 and _above_floor(height, z) and height < clearance):
                 continue
             x, y = pose[0] + cos * ahead - sin * left, pose[1] + sin * ahead + cos * left
             u, v = _slot(x), _slot(y)
@@ -102,23 +105,28 @@ def _insert(
 
 
 @kernel
-def _visibly_empty(cloud: Array, row: float, column: float, z: float, ranges: Array) -> bool:
-    """Whether the camera would have seen something at that sample and depth."""
+def _look_at(cloud: Array, row: float, column: float, z: float, ranges: Array) -> int:
+    """What the camera shows of a point at that sample and depth."""
     rows, columns = cloud.shape[:2]
     if not (1 <= row < rows - 2 and 1 <= column < columns - 2 and z < ranges[1] - 0.1):
-        return False
-    beyond = False
+        return _UNSEEN
+    covered = beyond = False
     for i in range(int(row), int(row) + 2):
         for j in range(int(column), int(column) + 2):
-            if 0 < cloud[i, j, 3] < z - 2 * CELL:
-                return False
-            beyond |= cloud[i, j, 3] > z + 2 * CELL
+            depth, height = cloud[i, j, 3], cloud[i, j, 2]
+            # Noise and coarse sampling move a wall's points from cell to cell.
+            if abs(depth - z) < CELL and _above_floor(height, depth):
+                return _STILL_THERE
+            covered |= 0 < depth < z - CELL
+            beyond |= depth > z + 2 * CELL
+    if covered:
+        return _UNSEEN
     if z > ranges[0] + CELL:
-        return True
+        return _EMPTY
     # Too near to measure: only seeing something further away in that direction clears it.
     for i in range(max(int(row), 0), rows):
         beyond |= cloud[i, int(column), 3] > z + 2 * CELL and cloud[i, int(column), 2] < 0.2
-    return beyond
+    return _EMPTY if beyond else _UNSEEN
 
 
 @inlined
@@ -151,15 +159,20 @@ def _forget(
             measured = abs(left) < ranges[3] * z
             # A body that the picture's bottom edge cut off is looked for just above that edge.
             row = v / z - 3 * (cells[n, _MAY_WALK] and up > _TALL - 0.2)
-            empty = measured and _visibly_empty(cloud, row, u / z, z, ranges)
-            if cells[n, _HITS] < 3 or (empty and (cells[n, _MAY_WALK] or unseen > _MISSED)):
-                keep = False
-            elif cells[n, _LAST] - cells[n, _FIRST] < (
-                _SETTLED if cells[n, _MAY_WALK] else _GLIMPSE
+            sight = _look_at(cloud, row, u / z, z, ranges) if measured else _UNSEEN
+            if sight == _STILL_THERE:
+                cells[n, _LAST] = time
+            elif cells[n, _HITS] < 3 or (
+                sight == _EMPTY and (cells[n, _MAY_WALK] or unseen > _MISSED)
             ):
-                keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)
-            elif cells[n, _MAY_BE_FOOT] and unseen > _PASSING:
-                keep = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
+                keep = False
+            else:
+                lasted = cells[n, _LAST] - cells[n, _FIRST]
+                passing = lasted < (_SETTLED if cells[n, _MAY_WALK] else _GLIMPSE)
+                if passing:
+                    keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)
+                if keep and cells[n, _MAY_BE_FOOT] and unseen > (_MISSED if passing else _PASSING):
+                    keep = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
         index[_slot(cells[n, _X]), _slot(cells[n, _Y])] = kept if keep else -1
         if keep:
             for field in range(cells.shape[1]):

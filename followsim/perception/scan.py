@@ -50,7 +50,10 @@ class Scanner:
         ranges = np.array([camera.min_range, camera.max_range, camera.mount.height, half_width])
         obstacles = self._memory.update(cloud, np.array(pose, float), to_sample, ranges, time)
         blocked, free, sight = _polar(cloud, camera.mount.forward, self._clearance)
-        blind = self._veil.covers(frame, cloud, pose, time)
+        veiled, blind = self._veil.update(frame, cloud, pose, time)
+        sectors = np.searchsorted(_BEARINGS, veiled - _SECTOR / 2)
+        blocked[sectors] = sight[sectors] = camera.min_range
+        free[sectors] = 0
         origin = pose.advanced(camera.mount.forward, 0)
         return Scan(origin, _BEARINGS, blocked, free, obstacles, blind, sight)
 

@@ -7,28 +7,57 @@ import numpy as np
 from followsim.core.geometry import Array
 from followsim.core.situation import Situation
 
-_REMEMBERED_FOR = 2.0
+_REMEMBERED_FOR = 1.5
 _SAME_PERSON = 0.6
+_TOO_NEAR_TO_TRACK = 1.2
+_WALKING, _SETTLES_IN = 0.35, 0.8
+"""Someone who slows below this speed counts as standing once their pace has faded with this time
+constant, so that the robot waits for a walker who hesitates, and does not swerve."""
+BODY = 0.45
+"""Obstacle points this near to a person's axis are that person."""
+_WAKE = 0.8
+"""For this long, the scan may keep the points that a walker left where it could not look again."""
+_UNSEEN_FOR, _PACE = 4, 5
 
 
 class Bystanders:
     def __init__(self) -> None:
-        self._people = np.zeros((0, 5))
-        """x, y, velocity, and seconds since they were seen."""
+        self._people = np.zeros((0, 6))
+        """x and y when last seen, velocity, the seconds since then, and the recent pace."""
 
-    def update(self, situation: Situation, elapsed: float) -> Array:
-        """(N, 4) places now, and velocities."""
+    @property
+    def sightings(self) -> Array:
+        """(N, 5) places when last seen, velocities, and the seconds since."""
+        return self._people[:, :_PACE]
+
+    @property
+    def standing(self) -> Array:
+        return self._people[self._people[:, _PACE] <= _WALKING, :2]
+
+    def without_walkers(self, points: Array) -> Array:
+        """Those who walk are predicted, not mapped."""
+        for x, y, east, north, unseen, pace in self._people.tolist():
+            if pace > _WALKING and unseen < _WAKE:
+                offsets, velocity = points - (x, y), np.array([east, north])
+                when = (offsets @ velocity / (velocity @ velocity + 1e-9)).clip(unseen - _WAKE, 0)
+                points = points[np.hypot(*(offsets - when[:, None] * velocity).T) > BODY]
+        return points
+
+    def update(self, situation: Situation, elapsed: float) -> None:
+        age, camera = situation.time - situation.stamp, situation.camera
         seen = np.reshape(
-            [(*one.position, *one.velocity, 0.0) for one in situation.others], (-1, 5)
+            [(*o.position, *o.velocity, age, math.hypot(*o.velocity)) for o in situation.others],
+            (-1, 6),
         )
-        seen[:, :2] += seen[:, 2:4] * (situation.time - situation.stamp)
-        old, camera = self._people, situation.camera
+        old = self._people
         if len(old):
-            old[:, :2] += old[:, 2:4] * elapsed
-            old[:, 4] += elapsed
-            ahead, left = situation.scan.origin.to_base(old[:, :2]).T
+            old[:, _UNSEEN_FOR] += elapsed
+            places = old[:, :2] + old[:, 2:4] * (old[:, _UNSEEN_FOR, None] - age)
+            same = np.linalg.norm(places[:, None] - seen[:, :2], axis=2) < _SAME_PERSON
+            faded = same * old[:, _PACE, None] * math.exp(-elapsed / _SETTLES_IN)
+            seen[:, _PACE] = np.maximum(seen[:, _PACE], faded.max(0))
+            ahead, left = situation.scan.origin.to_base(places).T
             aside = np.abs(np.arctan2(left, ahead)) > 0.7 * math.atan(camera.width / 2 / camera.fx)
-            apart = np.linalg.norm(old[:, None, :2] - seen[:, :2], axis=2) > _SAME_PERSON
-            old = old[aside & apart.all(1) & (old[:, 4] < _REMEMBERED_FOR)]
+            missable = aside | (np.hypot(ahead, left) < _TOO_NEAR_TO_TRACK)
+            old = old[missable & ~same.any(1) & (old[:, _UNSEEN_FOR] < _REMEMBERED_FOR)]
         self._people = np.vstack([seen, old])
-        return self._people[:, :4]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from followsim.controllers.motion import MotionEstimate
-from followsim.controllers.mppi.bystanders import Bystanders
+from followsim.controllers.mppi.bystanders import BODY, Bystanders
 from followsim.controllers.mppi.rollout import STEPS, Model, score
 from followsim.controllers.mppi.route import plan_route
 from followsim.controllers.mppi.sampler import Sampler
@@ -17,9 +17,6 @@ from followsim.core.situation import Command, Situation
 from followsim.core.specs import RobotSpec
 
 _SURVEY_EVERY = 0.09
-_BODY = 0.45
-"""Obstacle points this near to a person's axis are that person."""
-_WALKING = 0.35
 _SEARCHING_AFTER = 3.0
 _CLOSING_IN, _CLOSEST = 0.4, 0.7
 """While the target is hidden, the distance kept shrinks at this rate, down to this."""
@@ -28,6 +25,11 @@ _DETOUR_URGENCY = 12.0
 _LOOK_AHEAD = 0.7
 _STALLED, _MOST_IMPATIENT = 0.12, 2.5
 _RESTING = 0.03
+_BRINK, _INCHING, _INCHING_FOR = 0.15, 0.1, 0.3
+"""Someone within this of the camera's least range may already be nearer, unseen. The robot then
+keeps to this speed, until this long after they have gone."""
+_GUARDED = 0.25
+"""Within this bearing, the guard sees to that."""
 
 
 class MppiController:
@@ -42,6 +44,7 @@ class MppiController:
         self._time: float | None = None
         self._surveyed, self._last = -math.inf, Twist()
         self._impatience, self._bystanders = 0.0, Bystanders()
+        self._brushed = -math.inf
 
     def act(self, situation: Situation) -> Command:
         now, pose = situation.time, situation.odometry.pose
@@ -56,9 +59,15 @@ class MppiController:
         if hidden_for > self._settings.search_time:
             self._last = Twist()
             return Command(self._last, "lost")
+        self._bystanders.update(situation, elapsed)
         if now - self._surveyed >= _SURVEY_EVERY:
             self._survey(situation)
-        self._last = twist = self._drive(situation, elapsed, hidden_for)
+        twist = self._drive(situation, elapsed, hidden_for)
+        if self._someone_at_the_brink(situation):
+            self._brushed = now
+        if now - self._brushed < _INCHING_FOR:
+            twist = Twist(min(twist.v, _INCHING), twist.w)
+        self._last = twist
         if twist.v < _RESTING:
             twist = Twist(0.0, twist.w if abs(twist.w) > _RESTING else 0.0)
         return Command(twist, self._reason(situation, twist, hidden_for))
@@ -72,6 +81,18 @@ class MppiController:
             self._terrain.tread(before if joined else after, after)
         self._seen_at, self._whereabouts = situation.time, None
 
+    def _someone_at_the_brink(self, situation: Situation) -> bool:
+        """Whether something tall, which the map does not explain, is at the edge of the range."""
+        scan = situation.scan
+        ranges = scan.blocked if scan.sight is None else scan.sight
+        near = ranges * np.cos(scan.bearings) < situation.camera.min_range + _BRINK
+        near &= np.abs(scan.bearings) > _GUARDED
+        if not near.any():
+            return False
+        bearings = scan.bearings[near]
+        points = ranges[near, None] * np.c_[np.cos(bearings), np.sin(bearings)]
+        return np.count_nonzero(self._terrain.room(scan.origin.from_base(points)) > 0.2) >= 2
+
     def _goal(self, time: float) -> tuple[Array, Array]:
         """The target's place and velocity, or the best guess at them."""
         if self._whereabouts is None:
@@ -83,11 +104,9 @@ class MppiController:
         scan, pose, terrain = situation.scan, situation.odometry.pose, self._terrain
         elapsed, self._surveyed = min(situation.time - self._surveyed, 0.3), situation.time
         seen = situation.track.state == "tracking"
-        # Those who walk are predicted, not mapped; and the target is the goal, not an obstacle.
-        moving = [one.position for one in situation.others if math.hypot(*one.velocity) > _WALKING]
-        obstacles = scan.obstacles
-        for place in [*moving, *[situation.target.position] * seen]:
-            obstacles = obstacles[np.hypot(*(obstacles - place).T) > _BODY]
+        obstacles = self._bystanders.without_walkers(scan.obstacles)
+        if seen:  # The target is the goal, not an obstacle.
+            obstacles = obstacles[np.hypot(*(obstacles - situation.target.position).T) > BODY]
         if scan.blind:
             obstacles = np.vstack([obstacles, scan.origin.from_base([(0.4, -0.15), (0.4, 0.15)])])
         terrain.tread(pose[:2], pose[:2])
@@ -97,10 +116,8 @@ class MppiController:
                 self._whereabouts = Whereabouts(*self._goal(situation.time), self._rng)
             self._whereabouts.advance(elapsed, terrain, scan, situation.camera)
         goal, _ = self._goal(situation.time)
-        standing = np.reshape(
-            [o.position for o in situation.others if o.position not in moving], (-1, 2)
-        )
-        berth = self._robot.radius + _BODY + self._settings.personal_space
+        standing = self._bystanders.standing
+        berth = self._robot.radius + BODY + self._settings.personal_space
         self._route = plan_route(
             terrain, np.array(pose[:2]), goal, self._robot.radius, standing, berth
         )
@@ -115,7 +132,7 @@ class MppiController:
         self._impatience = min(max(self._impatience + change, 0.0), _MOST_IMPATIENT)
         course[:, 6] *= 1 + 2 * self._impatience
         course[:, :6] -= np.tile(terrain.corner, 3)
-        people = self._bystanders.update(situation, elapsed) - (*terrain.corner, 0, 0)
+        people = self._bystanders.sightings - (*terrain.corner, 0, 0, 0)
         state = np.array([*(pose[:2] - terrain.corner), pose.yaw, *moving, *self._last])
         model = Model(
             step,

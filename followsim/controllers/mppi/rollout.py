@@ -15,6 +15,11 @@ _GUARD_REACH = 0.32
 _HARD_ROOM, _SOFT_ROOM = 0.08, 0.4
 _ROUTE, _FACING, _OUT_OF_VIEW, _HEADING = 3.0, 0.5, 3.0, 0.6
 _CRASH, _CRAMPED, _UNKNOWN, _INTRUSION, _CROWDING, _EFFORT = 150.0, 9.0, 1.0, 12.0, 4.0, 0.6
+_RECKLESS, _COMMITTED_FOR = 30.0, 0.9
+"""The cost of each m/s above the safe speed, over this first part of the horizon."""
+_CREEP, _PER_METRE = 0.22, 1.4
+"""The safe speed, in seconds of braking: beside someone, and for each metre of room."""
+_SIDESTEP = 0.3
 
 
 class Model(NamedTuple):
@@ -45,6 +50,21 @@ def _sample(grid: Array, u: float, v: float) -> float:
     return low + (v - j) * (grid[i, j + 1] + (u - i) * (grid[i + 1, j + 1] - grid[i, j + 1]) - low)
 
 
+@inlined
+def _safe_speed(
+    person: Array, x: float, y: float, cos: float, sin: float, ahead: float, model: Model
+) -> float:
+    """Near someone who may stop short, or out of view have stepped aside, `ahead` seconds on."""
+    dx, dy, east, north, unseen = person[0] - x, person[1] - y, person[2], person[3], person[4]
+    nearest = -(dx * east + dy * north) / (east * east + north * north + 1e-9)
+    walked = min(max(nearest, 0.7 * ahead), unseen + ahead)
+    dx, dy = dx + east * walked, dy + north * walked
+    gap = math.sqrt(dx * dx + dy * dy) - model.radius - _PERSON_RADIUS
+    room = max(gap - _SIDESTEP * min(unseen, 0.8), 0.0) + 2 * max(-(dx * cos + dy * sin), 0.0)
+    receding = max(east * cos + north * sin, 0.0) * max(0.6 - unseen, 0.0)
+    return model.braking * (_CREEP + _PER_METRE * room) + receding
+
+
 @kernel
 def score(
     commands: Array,
@@ -59,7 +79,7 @@ def score(
 
     `state`: x, y, yaw, speed, turn rate, and the last command's speed and turn rate.
     `course`: for each step, the route's point, the point to steer for, and the one to look at.
-    `people`: bystanders' x, y and velocity.
+    `people`: bystanders' x, y and velocity when last seen, and the seconds since.
     """
     costs, dt = np.zeros(len(commands)), model.step
     for sample in range(len(commands)):
@@ -104,13 +124,20 @@ def score(
             cost += model.urgency * _CRASH * squeeze * min(8 * v, 1.0)
             cost += _CRAMPED * max(1 - room / _SOFT_ROOM, 0.0) ** 2 * v
             cost += _UNKNOWN * _sample(doubt, u, t) * v * v
+            ahead = (step + 1) * dt
             for person in range(len(people)):
-                dx = people[person, 0] + people[person, 2] * (step + 1) * dt - x
-                dy = people[person, 1] + people[person, 3] * (step + 1) * dt - y
-                gap = math.sqrt(dx * dx + dy * dy) - model.radius - _PERSON_RADIUS
+                dx, dy = people[person, 0] - x, people[person, 1] - y
+                east, north, unseen = people[person, 2], people[person, 3], people[person, 4]
+                gap = math.sqrt(
+                    (dx + east * (unseen + ahead)) ** 2 + (dy + north * (unseen + ahead)) ** 2
+                )
+                gap -= model.radius + _PERSON_RADIUS
                 # People steer round a robot that stands still, so only moving near them costs.
                 cost += (
                     _INTRUSION * max(model.personal_space - gap, 0.0) * v * (1 - 0.6 * step / STEPS)
                 )
+                if ahead < _COMMITTED_FOR:
+                    safe = _safe_speed(people[person], x, y, cos, sin, ahead, model)
+                    cost += model.urgency * _RECKLESS * max(v - safe, 0.0)
         costs[sample] = cost
     return costs

@@ -36,6 +36,11 @@ class Terrain:
     def cells(self, points: ArrayLike) -> Array:
         return (np.asarray(points) - self.corner) / CELL
 
+    def room(self, points: Array) -> Array:
+        """From each of (N, 2) points to the nearest lasting obstacle."""
+        cells = np.rint(self.cells(points)).clip(0, SIDE - 1).astype(int)
+        return self.lasting_clearance[cells[:, 0], cells[:, 1]]
+
     def tread(self, start: ArrayLike, end: ArrayLike) -> None:
         """Where someone has walked, the floor is open."""
         a, b = self._pixels(np.array([start, end])).tolist()

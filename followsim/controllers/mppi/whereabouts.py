@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from followsim.controllers.mppi.terrain import SIDE, Terrain
+from followsim.controllers.mppi.terrain import Terrain
 from followsim.core.frame import Camera
 from followsim.core.geometry import Array
 from followsim.core.situation import Scan
@@ -39,7 +39,7 @@ class Whereabouts:
         self._walking ^= rng.random(_GUESSES) < dt * np.where(self._walking, _STOPS, _STARTS)
         directions = np.c_[np.cos(self._headings), np.sin(self._headings)]
         velocities = directions * (self._speeds * self._walking)[:, None]
-        room, ahead = (_room(terrain, self._places + step * directions) for step in (0, 0.15))
+        room, ahead = (terrain.room(self._places + step * directions) for step in (0, 0.15))
         blocked = (ahead < _SHOULDER) & (ahead < room)
         self._headings += blocked * rng.normal(0, 0.9, _GUESSES)
         self._places += dt * velocities * ~blocked[:, None]
@@ -64,11 +64,6 @@ class Whereabouts:
         self._places, self._headings = self._places[kept], self._headings[kept]
         self._speeds, self._walking = self._speeds[kept], self._walking[kept]
         self._weights = np.full(_GUESSES, 1 / _GUESSES)
-
-
-def _room(terrain: Terrain, points: Array) -> Array:
-    cells = np.rint(terrain.cells(points)).clip(0, SIDE - 1).astype(int)
-    return terrain.lasting_clearance[cells[:, 0], cells[:, 1]]
 
 
 def _in_view(points: Array, scan: Scan, camera: Camera) -> Array:
