@@ -5,6 +5,7 @@ sensor the name may be the path of a YAML file.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,9 @@ DEFAULTS = {
 
 Pick = str | PathLike[str] | Mapping[str, Any] | Settings | None
 
-_playable: set[int] = set()
-
 
 def is_yaml(name: str) -> bool:
-    return name.endswith((".yaml", ".yml"))
+    return name.lower().endswith((".yaml", ".yml"))
 
 
 def split(kind: str, pick: Pick) -> tuple[str, dict[str, Any]]:
@@ -63,12 +62,10 @@ def pick_scenario(pick: Pick) -> Scenario:
     return pick if isinstance(pick, Scenario) else load_scenario(*split("scenario", pick))
 
 
+@lru_cache(maxsize=1024)
 def check_course(scenario: Scenario, robot: RobotSpec) -> None:
     """Refuse a scenario that this robot cannot play. Each pair is checked once."""
-    pair = hash((scenario.model_dump_json(), robot))
-    if pair not in _playable:
-        check_scenario(scenario, robot)
-        _playable.add(pair)
+    check_scenario(scenario, robot)
 
 
 def open_driver(pick: Pick, rig: Rig, guard: GuardSettings) -> Driver:

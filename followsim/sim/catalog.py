@@ -22,10 +22,6 @@ def scenario_names() -> list[str]:
     return list(_packaged("scenario"))
 
 
-def hall_names() -> list[str]:
-    return list(_packaged("hall"))
-
-
 def _find(kind: str, name: str | Path, beside: Path) -> Path:
     packaged = _packaged(kind)
     if str(name).lower() in packaged:

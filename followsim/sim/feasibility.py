@@ -45,9 +45,10 @@ def _faults(scenario: Scenario, robot: RobotSpec) -> Iterator[str]:
 def _blocked(
     hall: Hall, who: str, route: tuple[Waypoint, ...], loop: bool = False, first: int = 0
 ) -> Iterator[str]:
+    clearance = clearance_map(hall)
     for index, waypoint in enumerate(route):
         previous = route[index - 1] if index or loop else waypoint
-        room, place = tightest(clearance_map(hall), previous.at, waypoint.at)
+        room, place = tightest(clearance, previous.at, waypoint.at)
         if room < BODY_ROOM:
             way = f"the way to {list(waypoint.at)} is blocked"
             yield f"{who}.route.{first + index}: {way}; {_obstacle(hall, place)}"

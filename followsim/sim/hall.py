@@ -1,6 +1,7 @@
 """The hall file's format. Metres, with the origin in the south-west corner."""
 
 import math
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
@@ -57,6 +58,9 @@ class Wall(Segment):
             inside = door.width / 2 <= along <= self.length - door.width / 2
             if not inside or math.dist(self.point(along), door.at) > 0.3:
                 raise ValueError(f"the door at {list(door.at)} does not lie within this wall")
+        for door, other in pairwise(sorted(self.doors, key=lambda door: self.along(door.at))):
+            if self.along(other.at) - self.along(door.at) < (door.width + other.width) / 2 - 1e-6:
+                raise ValueError(f"the doors at {list(door.at)} and {list(other.at)} overlap")
         return self
 
 

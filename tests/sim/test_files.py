@@ -62,6 +62,8 @@ def test_a_mistake_is_reported_with_its_file_and_field(tmp_path, scenario, messa
     ("hall", "message"),
     [
         (HALL.replace("[8, 4]", "[5, 4]"), r"walls\.0: the door at"),
+        (HALL.replace("4]}", "4]}, {at: [8, 4.5]}"), r"walls\.0: the doors at .* overlap"),
+        (HALL.replace("12, 8", "1200, 800"), r"size\.0: .* 200"),
         (HALL + "pillars: [{at: [13, 2]}]", r"pillars\.0: .* outside the hall"),
         (HALL + "furniture: [{kind: piano, at: [1, 1]}]", r"furniture\.0\.kind: .*'desk'"),
     ],
