@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,6 +27,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that allocates nothing, compiled into the kernels that call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
     return numba.njit(**options)(function)
+
+
+def timing_kernel_loads(report: Callable[[float], None]) -> AbstractContextManager[Any]:
+    """As the block ends, reports the seconds it spent compiling kernels or loading them, if any."""
+    return event.install_timer("numba:compiler_lock", report)
 
 
 class _Announcer(event.Listener):

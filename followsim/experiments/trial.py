@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from followsim.choices import open_driver
 from followsim.core.errors import FollowsimError, InputError
 from followsim.core.interfaces import Watcher
+from followsim.core.jit import timing_kernel_loads
 from followsim.core.reading import Course
 from followsim.experiments import parts, results
 from followsim.experiments.attendance import attend
@@ -125,9 +126,14 @@ class _Run:
             extra = [make(self.course) for make in (film, onlooker) if make]
             watchers = [self.log, *attendance.watchers, *extra]
             self._first_step = time.perf_counter()
+            if not settings.driver_settings.real_time:  # There the run's own clock does not wait.
+                stack.enter_context(timing_kernel_loads(self._count_as_start_up))
             for moment in follow(robot, step, policy, attendance.operator):
                 for watcher in watchers:
                     watcher.add(moment)
+
+    def _count_as_start_up(self, seconds: float) -> None:
+        self._first_step += seconds
 
     def _film(self, stack: ExitStack) -> Callable[[Course], Watcher]:
         from followsim.experiments.video import TrialVideo, VideoWriter

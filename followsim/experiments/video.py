@@ -56,7 +56,8 @@ class VideoWriter:
         self._container = av.open(str(self._scratch), "w", "mp4", {"movflags": "faststart"})
         options = {"preset": "superfast", "crf": "25", "colorspace": "smpte170m"}
         self._stream = self._container.add_stream("libx264", self._rate, options)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = width, height, "yuv420p"
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
 
     def _abandon(self, error: OSError) -> FollowsimError:
         self._container = None

@@ -1,11 +1,13 @@
 import json
 import signal
+import time
 
 import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.compiler_lock import global_compiler_lock
 
 from followsim import Box, Command, DriverFault, FollowsimError, InputError, Track, Twist, choices
 from followsim.core.reading import Course
@@ -31,7 +33,7 @@ def test_a_trial_leaves_files_from_which_its_metrics_follow(tmp_path):
     assert json.loads((tmp_path / "result.json").read_bytes()) == result
     assert measure(Steps.load(tmp_path / "steps.npz")) == result["metrics"]
     with av.open(tmp_path / "video.mp4") as video:
-        assert video.streams.video[0].codec.name == "h264"
+        assert video.streams.video[0].codec_context.name == "h264"
         assert len(list(video.decode())) == 31
     assert "<video" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="already holds"):
@@ -57,6 +59,18 @@ def test_a_policy_replaces_the_follower(tmp_path):
     assert result["config"]["tracker"] == {"name": "external"}
     assert result["metrics"]["success"] and result["metrics"]["iou"] is None
     assert Steps.load(tmp_path / "steps.npz")["twist"][-1, 0] == pytest.approx(0.2, abs=0.03)
+
+
+def test_compiling_counts_as_start_up(tmp_path):
+    class Compiling(Creep):
+        def decide(self, reading, scan, choice):
+            if reading.done:
+                with global_compiler_lock:
+                    time.sleep(0.5)
+            return super().decide(reading, scan, choice)
+
+    timing = run_trial(brief(scenario={"duration": 0.1}), tmp_path, Compiling())["timing"]
+    assert 0 < timing["loop_s"] < 0.5 < timing["start_up_s"]
 
 
 @pytest.mark.parametrize(
