@@ -79,13 +79,19 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
             odometry=spaces.Box(-_ODOMETRY_LIMITS, _ODOMETRY_LIMITS),
         )
         self._step: Step | None = None
-        self._closed = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self._step = self.robot.reset(int(self.np_random.integers(2**32)) if seed is None else seed)
+        shape, promised = self._step.reading.frame.rgb.shape, self.observation_space["rgb"].shape
+        if shape != promised:
+            self.close()
+            raise InputError(
+                f"the camera delivers {shape[1]}x{shape[0]}, but `sensor` says {promised[1]}x"
+                f"{promised[0]}; choose one that matches, or set its lens's width and height"
+            )
         self._log = StepLog(self.robot.driver.course)
         return _observation(self._step), _info(self._step)
 
@@ -111,9 +117,8 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
         return self._step.reading.frame.rgb.copy()
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self.robot.close()
+        self._step = None
+        self.robot.close()
 
 
 def _observation(step: Step) -> Observation:

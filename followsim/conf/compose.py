@@ -28,7 +28,8 @@ from followsim.guard import GuardSettings
 
 QUIET = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
 _TRIAL_KEYS = ("seed", "video", "console", "record")
-_EXTRAS = {"ray": "ray", "submitit": "submitit", "optuna": "optuna"}
+_EXTRAS = ("ray", "submitit", "optuna")
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 
 
 class MeanOver(Settings):
@@ -118,6 +119,9 @@ class Request:
     def __init__(self, words: Sequence[str], library: Library) -> None:
         self.library = library
         self.hydra_words = [word for word in words if grammar.is_for_hydra(word)]
+        for key in map(grammar.key_of, self.hydra_words):
+            if key in _FOLDER_KEYS:
+                raise InputError(f"{key} has no effect; choose the folder with out=DIR")
         self.words = {grammar.key_of(w): w for w in words if not grammar.is_for_hydra(w)}
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._chosen = [

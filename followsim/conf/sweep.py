@@ -66,19 +66,25 @@ def run_grid(request: Request, waiting: Sequence[Planned], out: Path) -> None:
     for group in GROUPS:
         store.repo.pop(group, None)
     os.environ.update(_ONE_THREAD)
-    context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
+    callbacks = Callbacks(config)
+    callbacks.on_multirun_start(config=config, config_name="job")
+    context = HydraContext(GlobalHydra.instance().config_loader(), callbacks)
     launcher = Plugins.instance().instantiate_launcher(context, partial(_run_one, out), config)
     jobs = [[f"trial='{trial.name}'"] for trial in waiting]
+    batch = config.hydra.sweeper.get("max_batch_size") or -1  # Hydra's word for no limit.
+    batch = batch if batch > 0 else len(jobs)
     try:
-        for returned in launcher.launch(jobs, initial_job_idx=0):
-            # Reading it raises the job's error, after a line that names nothing of the user's.
-            with redirect_stderr(io.StringIO()):
-                _ = returned.return_value
+        for first in range(0, len(jobs), batch):
+            for returned in launcher.launch(jobs[first : first + batch], initial_job_idx=first):
+                # Reading it raises the job's error, after a line that names nothing of the user's.
+                with redirect_stderr(io.StringIO()):
+                    _ = returned.return_value
     except FollowsimError:
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
         raise FollowsimError(f"the launcher stopped ({cause}); resume=true runs the rest") from None
+    callbacks.on_multirun_end(config=config, config_name="job")
 
 
 def _score_job(library: Library, out: Path, job: DictConfig) -> float:

@@ -1,6 +1,8 @@
 """The two halves of a real robot, a base and a camera. Times are `time.monotonic()` seconds."""
 
 import importlib
+import time
+from contextlib import suppress
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import NamedTuple, Protocol
@@ -92,6 +94,14 @@ def open_reserve(settings: LiveSettings) -> Wheels | None:
     if settings.base in _BASES:
         return None
     return resolve_name("followsim.drivers.ros.base:RosCommands")(settings, "reserve")
+
+
+def halt(base: Wheels) -> None:
+    """Command zero several times over, since any one message may be lost."""
+    for _ in range(3):
+        with suppress(DriverFault):
+            base.drive(Twist())
+        time.sleep(1 / 30)
 
 
 def open_camera(settings: LiveSettings, sensor: SensorSpec, mount: Mount) -> CameraSource:

@@ -1,6 +1,7 @@
 """The Kinect V2, through the `freenect2` binding of libfreenect2."""
 
 import math
+import threading
 import time
 from typing import Any
 
@@ -18,24 +19,29 @@ _SIZES = {"colour": (1920, 1080), "depth": (512, 424)}
 _TICK = 0.000125
 _DRIFT = 0.001
 """The most by which the Kinect's clock is taken to run slower than the host's."""
+_LAG = 80_000
+"""Ticks by which one stream may trail the other. A longer step back is the counter wrapping."""
 
 
 class DeviceClock:
-    """Turns one stream's timestamps into the host's, so that a delayed frame counts as old.
+    """Turns the Kinect's timestamps into the host's, so that a delayed frame counts as old.
 
-    The quickest delivery seen so far is taken to have lasted `latency`.
+    The quickest delivery seen so far is taken to have lasted `latency`. Colour and depth share one
+    counter, so a stream that is always slow to decode is seen to be late too.
     """
 
     def __init__(self, latency: float) -> None:
         self._latency = latency
         self._ticks: int | None = None
         self._captured = math.inf
+        self._lock = threading.Lock()  # Each stream comes on a thread of its own.
 
     def captured(self, ticks: int, arrived: float) -> float:
-        elapsed = 0.0 if self._ticks is None else (ticks - self._ticks) % 2**32 * _TICK
-        self._ticks = ticks
-        self._captured = min(self._captured + elapsed * (1 + _DRIFT), arrived - self._latency)
-        return self._captured
+        with self._lock:
+            step = 0 if self._ticks is None else (ticks - self._ticks + _LAG) % 2**32 - _LAG
+            expected = self._captured + step * _TICK * (1 + _DRIFT)
+            self._ticks, self._captured = ticks, min(expected, arrived - self._latency)
+            return self._captured
 
 
 class Kinect:
@@ -51,7 +57,7 @@ class Kinect:
             )
         self._pairing = Pairing(sensor.rate_hz)
         self._streams = {binding.FrameType.Color: "colour", binding.FrameType.Depth: "depth"}
-        self._clocks = {kind: DeviceClock(sensor.latency) for kind in self._streams}
+        self._clock = DeviceClock(sensor.latency)
         try:
             self._device = binding.Device()
         except binding.NoDeviceError:
@@ -63,6 +69,9 @@ class Kinect:
         self._device.start(self._receive)
         device = self._device
         factory = device.ir_camera_params if self._on_depth_grid else device.color_camera_params
+        if not factory.fx > 0:  # The binding drops the result of `start`.
+            self.close()
+            raise DriverFault("the Kinect V2 did not start; replug it, alone on a USB 3 controller")
         scale = lens.width / width
         cx, cy = (width - factory.cx - 0.5) * scale - 0.5, (factory.cy + 0.5) * scale - 0.5
         self._camera = Camera(
@@ -100,7 +109,7 @@ class Kinect:
 
     def _receive(self, kind: Any, frame: Any) -> None:
         if kind in self._streams and frame.status == 0:
-            captured = self._clocks[kind].captured(frame.timestamp, time.monotonic())
+            captured = self._clock.captured(frame.timestamp, time.monotonic())
             self._pairing.add(self._streams[kind], captured, frame)
 
     def _unmirror(self, image: Array, interpolation: int) -> Array:

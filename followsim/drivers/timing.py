@@ -66,7 +66,7 @@ class Pairing:
     def __init__(self, rate_hz: float) -> None:
         self._tolerance = 0.6 / rate_hz
         self._waiting: dict[str, deque[Stamped]] = {
-            stream: deque(maxlen=8) for stream in ("colour", "depth")
+            stream: deque(maxlen=16) for stream in ("colour", "depth")
         }
         self._pair: tuple[Stamped, Stamped] | None = None
         self._changed = threading.Condition()

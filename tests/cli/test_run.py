@@ -65,6 +65,8 @@ def test_help_and_list_load_nothing_heavy(home):
         ("-m seed=0,1 driver=dashgo", "real time"),
         ("-m seed=0,1 hydra/launcher=nowhere", "nowhere"),
         ("resume=true", "out="),
+        ("hydra.run.dir=here", "out=DIR"),
+        ("-m seed=0,1 hydra.sweep.dir=here", "out=DIR"),
         ("--config-dir nowhere", "not a folder"),
     ],
 )
@@ -212,6 +214,18 @@ def test_plug_ins_give_the_same_metrics_in_workers_serially_and_replayed(home, r
     assert main(shlex.split(replay_command(result["overrides"]))[1:]) == 0
     assert results("outputs")[name]["metrics"] == result["metrics"]
     assert list(Path("outputs").glob("*/*/video.mp4"))
+
+
+def test_a_sweep_honours_hydras_callbacks_and_batch_size(home, monkeypatch):
+    from hydra._internal.callbacks import Callbacks
+    from hydra._internal.core_plugins.basic_launcher import BasicLauncher
+
+    events = []
+    monkeypatch.setattr(Callbacks, "_notify", lambda _, function_name, **__: note(function_name))
+    monkeypatch.setattr(BasicLauncher, "launch", lambda _, jobs, **__: note(len(jobs)) or [])
+    note = events.append
+    main(["run", *SERIAL, "seed=range(3)", "hydra.sweeper.max_batch_size=2"])
+    assert events == ["on_multirun_start", 2, 1, "on_multirun_end"]
 
 
 def test_mean_over_runs_a_set(home, results):

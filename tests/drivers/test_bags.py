@@ -9,6 +9,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -130,6 +131,14 @@ def test_a_foreign_bag_needs_a_choice(tmp_path):
     assert result["status"] == "ok" and result["metrics"]["success"] is None
 
 
+def test_the_env_refuses_images_outside_its_observation_space(tmp_path):
+    driver = {"name": "replay", "bag": str(write_foreign(tmp_path / "lobby.bag"))}
+    with pytest.raises(InputError, match=r"delivers 512x424.*960x540"):
+        gymnasium.make("followsim/Follow-v0", driver=driver).reset()
+    with gymnasium.make("followsim/Follow-v0", driver=driver, sensor="kinect_v2_sd") as env:
+        assert env.reset()[0] in env.observation_space
+
+
 def moments(count):
     frame, still = replace(open_floor(), odometry=Odometry()), Command(Twist(), "")
     for step in range(count):
@@ -215,6 +224,31 @@ def test_compressed_depth():
     ]:
         message = on_the_wire(messages.COMPRESSED, {"format": form, "data": prefix + png})
         assert messages.read_depth(message)[0] == pytest.approx([0, far])
+    with pytest.raises(ValueError, match="format to png"):
+        messages.read_depth(replace(message, format="16UC1; compressedDepth rvl"))
+
+
+def test_float_depth_marks_no_reading_as_nan():
+    fields = messages.depth_fields(np.array([[0, 1.00049]], np.float32))
+    assert np.isnan(np.frombuffer(fields["data"], "<f4")).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("form", "red"),
+    [("png", 2), ("rgb8; png compressed bgr8", 2), ("rgb8; png compressed rgb8", 0)],
+)
+def test_compressed_colour_honours_its_channel_order(form, red):
+    png = cv2.imencode(".png", np.eye(3, dtype=np.uint8)[red].reshape(1, 1, 3))[1].tobytes()
+    message = on_the_wire(messages.COMPRESSED, {"format": form, "data": png})
+    assert messages.read_colour(message).tolist() == [[[1, 0, 0]]]
+
+
+def test_camera_info_honours_binning_and_the_region_of_interest(rig):
+    full = replace(open_floor().camera, width=752, height=480, fx=600, fy=600, cx=376, cy=240)
+    roi = {"x_offset": 56, "y_offset": 0, "width": 640, "height": 480}
+    fields = messages.camera_fields(full) | {"binning_x": 2, "binning_y": 2, "roi": roi}
+    camera = messages.read_camera(on_the_wire(messages.CAMERA_INFO, fields), rig.sensor, full.mount)
+    assert camera == replace(full, width=320, height=240, fx=300, fy=300, cx=160, cy=120)
 
 
 def test_an_operators_late_choice_and_stops_are_replayed(rig, tmp_path):

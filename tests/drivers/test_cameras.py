@@ -63,11 +63,18 @@ def test_only_the_newest_frame_is_read_and_reads_time_out(name):
     assert kinect.read(0.02) is None
 
 
-def test_a_missing_kinect_and_a_wrong_sensor_are_explained():
+def test_a_missing_or_dead_kinect_and_a_wrong_sensor_are_explained():
     class Absent(StandInBinding):
         def Device(self):
             raise self.NoDeviceError
 
+    class Dead(StandInBinding):
+        def start(self, listener):
+            super().start(listener)
+            self.color_camera_params.fx = 0.0
+
+    with pytest.raises(DriverFault, match="did not start"):
+        Kinect(Dead(QHD), QHD, Mount())
     with pytest.raises(DriverFault, match="no Kinect V2 found"):
         Kinect(Absent(QHD), QHD, Mount())
     with pytest.raises(InputError, match="640x480"):
@@ -82,6 +89,19 @@ def test_a_delayed_frame_keeps_its_capture_time(first_tick, delays):
         captured = 50 + count * 267 / 8000
         stamp = clock.captured((first_tick + 267 * count) % 2**32, captured + 0.06 + delay)
         assert stamp == pytest.approx(captured, abs=0.001)
+
+
+def test_depth_that_is_slow_to_decode_meets_its_own_colour_and_counts_as_old(monkeypatch):
+    sensor = SENSORS.settings("kinect_v2_sd")
+    binding, blank = StandInBinding(sensor), np.zeros((424, 512, 3), np.uint8)
+    kinect = Kinect(binding, sensor, Mount())
+    for count in range(10):
+        monkeypatch.setattr(time, "monotonic", lambda count=count: 50 + count / 30)
+        binding.show(blank + count, None, count / 30)
+    binding.show(None, np.ones((424, 512), np.float32), 0)
+    frame = kinect.read(0)
+    assert not frame.rgb.any()
+    assert frame.depth_stamp == pytest.approx(50 - sensor.latency, abs=0.001)
 
 
 @quick

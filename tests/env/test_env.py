@@ -57,6 +57,18 @@ def test_vector_envs_agree_sync_and_async():
     assert np.array_equal(*endings) and not np.array_equal(*endings[0])
 
 
+def test_close_releases_the_driver_every_time():
+    env = gymnasium.make(ID, **brief()).unwrapped
+    for _ in range(2):
+        env.reset(seed=0)
+        client = env.robot.driver.simulation.physics._client
+        env.close()
+        env.close()
+        assert not client.isConnected()
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            env.step([0, 0])
+
+
 def test_a_contact_terminates(monkeypatch):
     with gymnasium.make(ID, **brief()) as env:
         env.reset(seed=0)

@@ -10,7 +10,7 @@ from typing import Any
 from followsim.core.errors import DriverFault
 from followsim.core.geometry import Twist
 from followsim.core.specs import RobotSpec
-from followsim.drivers.devices import BaseState
+from followsim.drivers.devices import BaseState, halt
 from followsim.drivers.ros import messages
 from followsim.drivers.ros.node import await_topics, capture_time, open_node
 from followsim.drivers.settings import LiveSettings, Topics
@@ -25,16 +25,34 @@ class RosCommands:
         self._settings, self.node = settings, open_node(settings.base, role)
         kind = messages.command_type(settings.stamped)
         self._publish = self.node.advertise(settings.topics.command, kind)
+        self._sending = threading.RLock()
+        self._driving = self._shut_down = False
+        self.node.before_shutdown(self._leave)
+
+    def check(self) -> None:
+        if self._shut_down:
+            raise DriverFault(f"{self._settings.topics.command}: its ROS node was shut down")
 
     def drive(self, twist: Twist) -> None:
         fields = messages.twist_fields(twist)
         if self._settings.stamped:
             header = messages.header(self.node.now(), self._settings.base_frame)
             fields = header | {"twist": fields}
-        self._publish(fields)
+        with self._sending:
+            self.check()
+            self._driving = True
+            self._publish(fields)
 
     def close(self) -> None:
+        self._driving = False
         self.node.close()
+
+    def _leave(self) -> None:
+        """The last chance to stop the base: after this, commands would vanish without an error."""
+        with self._sending:
+            if self._driving:
+                halt(self)
+            self._shut_down = True
 
 
 class RosBase:
@@ -64,6 +82,7 @@ class RosBase:
             self._held = held.pop_all()
 
     def read(self) -> BaseState:
+        self._commands.check()
         # A press is reported once even if it ended between two reads.
         pressed, self._pressed = self._pressed, self._down
         blocked = "emergency button" if pressed else None

@@ -47,7 +47,10 @@ def stamp_of(message: Any) -> float:
 
 def read_colour(message: Any) -> Array:
     if hasattr(message, "format"):
-        return cv2.cvtColor(_decode(message.data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        pixels = _decode(message.data, cv2.IMREAD_COLOR)
+        # The format ends with the order in which OpenCV's encoder was given the channels.
+        as_rgb = "compressed rgb" in message.format
+        return pixels if as_rgb else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
     channels, conversion = _encoding(message, _COLOUR)
     pixels = _pixels(message, "u1", channels)
     return pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)
@@ -57,6 +60,8 @@ def read_depth(message: Any) -> Array:
     if not hasattr(message, "format"):
         kind, unit = _encoding(message, _DEPTH)
         return metres(_pixels(message, kind, 1)[..., 0], unit)
+    if message.format.endswith("rvl"):
+        raise ValueError("RVL is not supported; set the compressedDepth publisher's format to png")
     data = bytes(message.data)
     # compressed_depth_image_transport puts 12 bytes before its PNG, and quantises inverse depth.
     prefix = 12 if "compressedDepth" in message.format else 0
@@ -70,13 +75,15 @@ def read_depth(message: Any) -> Array:
 
 
 def read_camera(message: Any, sensor: SensorSpec, mount: Mount) -> Camera:
-    """The rectified image's model if there is one, else the raw image's."""
+    """The rectified image's model if there is one, else the raw image's; cropped and binned."""
     k, p = (message.k, message.p) if hasattr(message, "k") else (message.K, message.P)
     fx, fy, cx, cy = map(float, (p[0], p[5], p[2], p[6]) if p[0] else (k[0], k[4], k[2], k[5]))
     if not (fx > 0 and fy > 0 and math.isfinite(fx + fy + cx + cy)):
         raise ValueError("the camera is not calibrated")
-    ranges = (sensor.min_range, sensor.max_range)
-    return Camera(message.width, message.height, fx, fy, cx, cy, mount, *ranges)
+    roi, across, down = message.roi, message.binning_x or 1, message.binning_y or 1
+    size = (roi.width or message.width) // across, (roi.height or message.height) // down
+    cx, cy = (cx - roi.x_offset) / across, (cy - roi.y_offset) / down
+    return Camera(*size, fx / across, fy / down, cx, cy, mount, sensor.min_range, sensor.max_range)
 
 
 def read_frame(pair: tuple[Stamped, Stamped], camera: Camera, topics: tuple[str, str]) -> Frame:
@@ -122,11 +129,11 @@ def jpeg_fields(rgb: Array, quality: int) -> Fields:
 
 
 def depth_fields(depth: Array) -> Fields:
-    """Whole millimetres where that loses nothing, else floats."""
+    """Whole millimetres where that loses nothing, else floats with NaN for no reading (REP 118)."""
     millimetres = np.rint(np.minimum(depth, 65) * 1000).astype("<u2")
     if np.array_equal(metres(millimetres, MILLIMETRE), depth):
         return _image_fields(millimetres, "16UC1")
-    return _image_fields(depth.astype("<f4"), "32FC1")
+    return _image_fields(np.where(depth > 0, depth, np.nan).astype("<f4"), "32FC1")
 
 
 def camera_fields(camera: Camera) -> Fields:

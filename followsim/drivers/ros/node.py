@@ -32,6 +32,9 @@ class Node(Protocol):
 
     def advertise(self, topic: str, kind: str) -> Callable[[Fields], None]: ...
 
+    def before_shutdown(self, callback: Callable[[], None]) -> None:
+        """`callback` runs, and can still publish, if the node is ended as by `rosnode kill`."""
+
     def close(self) -> None: ...
 
 

@@ -58,6 +58,9 @@ class RosNode:
         self._ends.append(publisher)
         return lambda fields: publisher.publish(fill(message(), fields, _adapt))
 
+    def before_shutdown(self, callback: Callable[[], None]) -> None:
+        self._rospy.on_shutdown(callback)
+
     def close(self) -> None:
         while self._ends:
             self._ends.pop().unregister()

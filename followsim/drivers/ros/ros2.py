@@ -45,18 +45,29 @@ class RosNode:
         return None
 
     def subscribe(self, topic: str, kind: str, callback: Callable[[Any], None]) -> None:
-        # Best effort matches any publisher, but drops most images at default socket buffers.
-        policy = self._qos.ReliabilityPolicy
-        offers = self._node.get_publishers_info_by_topic(topic)
-        reliable = {offer.qos_profile.reliability for offer in offers} == {policy.RELIABLE}
-        reliability = policy.RELIABLE if reliable else policy.BEST_EFFORT
-        profile = self._qos.QoSProfile(depth=2, reliability=reliability)
+        """Asks for the most that every publisher offers.
+
+        Best effort and volatile would match any, but the first drops most images at default socket
+        buffers, and the second misses a latched emergency button that is already pressed.
+        """
+        reliability, durability = self._qos.ReliabilityPolicy, self._qos.DurabilityPolicy
+        offers = [end.qos_profile for end in self._node.get_publishers_info_by_topic(topic)]
+        reliable = {offer.reliability for offer in offers} == {reliability.RELIABLE}
+        latched = {offer.durability for offer in offers} == {durability.TRANSIENT_LOCAL}
+        profile = self._qos.QoSProfile(
+            depth=2,
+            reliability=reliability.RELIABLE if reliable else reliability.BEST_EFFORT,
+            durability=durability.TRANSIENT_LOCAL if latched else durability.VOLATILE,
+        )
         self._node.create_subscription(message_class(kind), topic, callback, profile)
 
     def advertise(self, topic: str, kind: str) -> Callable[[Fields], None]:
         message = message_class(kind)
         publisher = self._node.create_publisher(message, topic, 1)
         return lambda fields: publisher.publish(fill(message(), fields, _adapt))
+
+    def before_shutdown(self, callback: Callable[[], None]) -> None:
+        """Nothing but `close` ends a context of our own."""
 
     def close(self) -> None:
         if self._open:

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 from followsim.core.errors import DriverFault
 from followsim.core.geometry import Twist
-from followsim.drivers.devices import Base, BaseState, Wheels, open_base
+from followsim.drivers.devices import Base, BaseState, halt, open_base
 from followsim.drivers.safety.channel import KIND, Channel, Status
 from followsim.drivers.safety.interlock import Interlock
 
@@ -80,14 +80,6 @@ class Supervision:
             self._base.drive(self._interlock.command(time.monotonic()))
         if time.monotonic() - self._healthy > _FAULT_PATIENCE:
             raise fault
-
-
-def halt(base: Wheels) -> None:
-    """Command zero several times over, since any one message may be lost."""
-    for _ in range(3):
-        with suppress(DriverFault):
-            base.drive(Twist())
-        time.sleep(_CYCLE)
 
 
 def main() -> None:

@@ -9,10 +9,9 @@ from followsim.core.errors import DriverFault
 from followsim.core.geometry import Twist
 from followsim.core.specs import RobotSpec
 from followsim.drivers.child import reap, spawn
-from followsim.drivers.devices import Wheels, open_base, open_reserve
+from followsim.drivers.devices import Wheels, halt, open_base, open_reserve
 from followsim.drivers.safety.channel import KIND, Channel, Status
 from followsim.drivers.safety.interlock import Beat, Chosen, Drive, Start, Stop, Tracking
-from followsim.drivers.safety.process import halt
 from followsim.drivers.settings import LiveSettings
 from followsim.drivers.timing import OdometryTrail
 
