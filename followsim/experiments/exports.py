@@ -1,40 +1,30 @@
 """Results for other programs: CSV for spreadsheets, JUnit XML for CI."""
 
-import csv
-import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from followsim.experiments.files import write_text
+from followsim.experiments.files import write_csv, write_text
 from followsim.experiments.gate import Check
 from followsim.experiments.leaderboard import Row, varying
 from followsim.experiments.results import Trial, replay_command
 from followsim.experiments.wording import CAUSES
 from followsim.scoring.metrics import MEANINGS, MEASURED_MEANINGS
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def as_cell(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-
-
-def write_csv(
+def write_trials(
     path: Path, trials: Sequence[Trial], rows: Sequence[Row], scenarios: Mapping[str, str]
 ) -> None:
     """One line a trial, with a column for each setting that differs between followers."""
     by_follower = {row.trials[0].identity["follower"]: row for row in rows}
     settings = varying(rows)
     metrics = [*MEANINGS, *(() if all(trial.scored for trial in trials) else MEASURED_MEANINGS)]
-    text = io.StringIO()
-    writer = csv.writer(text)
     about = ["follower", "tracker", "controller", "uses_depth", "scenario", "seed", "status"]
-    writer.writerow(map(as_cell, [*about, *metrics, *settings, "code", "folder"]))
+    lines: list[list[Any]] = [[*about, *metrics, *settings, "code", "folder"]]
     for trial in trials:
         row = by_follower.get(trial.identity["follower"]) or Row([trial])
         known = trial.metrics
@@ -43,8 +33,8 @@ def write_csv(
         cells = [row.label or row.names, *(row.settings[f"{kind}.name"] for kind in about[1:3])]
         cells += [row.uses_depth, scenarios[trial.identity["scenario"]], trial.seed, trial.status]
         cells += [*map(known.get, metrics), *map(row.settings.get, settings)]
-        writer.writerow(map(as_cell, [*cells, row.code, trial.place(path.parent)]))
-    write_text(path, text.getvalue())
+        lines.append([*cells, row.code, trial.place(path.parent)])
+    write_csv(path, lines)
 
 
 def write_junit(

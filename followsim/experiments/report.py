@@ -29,7 +29,7 @@ def publish(
     scenarios = scenario_labels(trials)
     # A trial's own folder already has a page of that name.
     page = folder / ("leaderboard.html" if (folder / RESULT).exists() else PAGE)
-    exports.write_csv(folder / CSV, trials, rows, scenarios)
+    exports.write_trials(folder / CSV, trials, rows, scenarios)
     write_board(page, rows, scenarios, checks)
     terminal.say(f"{folder / CSV}\n{page}")
 

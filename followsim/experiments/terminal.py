@@ -22,7 +22,7 @@ _ROWS_SHOWN = 40
 _CRASHES_SHOWN = 5
 
 
-def _console(stderr: bool = False) -> Console:
+def plain_console(stderr: bool = False) -> Console:
     """Names come from users, so nothing printed is read as markup."""
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -31,7 +31,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def say(text: str, style: str = "", stderr: bool = False) -> None:
-    _console(stderr).print(text, style=style, soft_wrap=True)
+    plain_console(stderr).print(text, style=style, soft_wrap=True)
 
 
 def print_configs(configs: Iterable[Mapping[str, Any]]) -> int:
@@ -40,12 +40,13 @@ def print_configs(configs: Iterable[Mapping[str, Any]]) -> int:
     return 0
 
 
-def _progress(count: str) -> Progress:
+def progress_bar(count: str) -> Progress:
+    """`count` formats a task's progress. Each task needs a `note`."""
     name, note = (
         TextColumn(f"{{task.{f}}}", markup=False) for f in ("description", "fields[note]")
     )
     columns = (name, BarColumn(), TextColumn(count), TimeRemainingColumn(), note)
-    console = _console(stderr=True)
+    console = plain_console(stderr=True)
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
@@ -62,7 +63,7 @@ class _Ticker:
 @contextmanager
 def trial_progress(name: str) -> Iterator[Callable[[Course], Watcher]]:
     """Gives `run_trial` its onlooker."""
-    with _progress("{task.completed:.1f} s") as progress:
+    with progress_bar("{task.completed:.1f} s") as progress:
         yield lambda course: _Ticker(progress, name, course)
 
 
@@ -79,7 +80,7 @@ def _polled(name: str, total: int | None, count: Callable[[], int]) -> Iterator[
                 told = done * 10 // total
                 say(f"{done}/{total} {name}", stderr=True)
 
-    with _progress("{task.completed}" + (f"/{total}" if total else "")) as progress:
+    with progress_bar("{task.completed}" + (f"/{total}" if total else "")) as progress:
         task = progress.add_task(name, total=total, note="")
         thread = threading.Thread(target=poll, daemon=True)
         thread.start()
@@ -115,7 +116,7 @@ def print_result(result: Mapping[str, Any], folder: Path) -> int:
         for line in wording.scorecard(result["metrics"]):
             table.add_row(*line)
         say(wording.title(result["config"]), "bold")
-        _console().print(table)
+        plain_console().print(table)
         tone, verdict = wording.verdict(result)
         say(verdict, {"good": "bold green", "bad": "bold red"}.get(tone, "bold"))
         say(wording.pace(result["timing"]), "dim")
@@ -135,9 +136,9 @@ def print_leaderboard(rows: Sequence[Row]) -> None:
         table.add_column(heading, justify="right")
     for row in rows[:_ROWS_SHOWN]:
         table.add_row(Text(row.label), *wording.cells(row))
-    _console().print(table)
+    plain_console().print(table)
     if len(rows) > _ROWS_SHOWN:
-        say(f"and {len(rows) - _ROWS_SHOWN} more followers, on the page")
+        say(f"and {wording.counted(len(rows) - _ROWS_SHOWN, 'more follower')}, on the page")
 
 
 def print_crashes(trials: Sequence[results.Trial]) -> int:

@@ -23,6 +23,10 @@ def number(value: Any) -> str:
     return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def title(config: Mapping[str, Any]) -> str:
     scenario, tracker, controller = (
         config[k]["name"] for k in ("scenario", "tracker", "controller")

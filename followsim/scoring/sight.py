@@ -32,10 +32,6 @@ def lasting(steps: Steps, where: Array, seconds: float) -> Array:
     return runs[np.diff(steps.edges[runs]).ravel() >= seconds - SLACK_S]
 
 
-def hidden(steps: Steps) -> Array:
-    return steps["visibility"][:, 0] < HIDDEN_BELOW
-
-
 class Occlusion(NamedTuple):
     start: float
     delay: float | None
@@ -48,7 +44,7 @@ class Sight:
     def __init__(self, steps: Steps) -> None:
         self._steps = steps
         self._in_image = steps["width_in_image"][:, 0] >= 0.5
-        self.hidden = hidden(steps)
+        self.hidden = steps["visibility"][:, 0] < HIDDEN_BELOW
         self.clear = (steps["visibility"][:, 0] >= 0.5) & self._in_image
         overlaps = iou(steps["box"][:, None], steps["boxes"])
         self.iou = overlaps[:, 0].copy()

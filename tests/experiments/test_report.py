@@ -122,13 +122,23 @@ def test_baseline_pairs_each_follower_with_its_own_past(tmp_path, capsys):
     assert "FAIL  kcf + pid  baseline: lost 1 and gained 0" in capsys.readouterr().out
 
 
-def test_names_stay_text(tmp_path):
+def test_the_page_counts_in_english(tmp_path):
+    fabricate(tmp_path, [OK, OK])
+    report(tmp_path)
+    assert "2 trials, 1 follower, 1 scenario." in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_names_stay_text(tmp_path, capsys):
     fabricate(tmp_path, [BAD, "error"], scenario_name=HOSTILE)
     assert report(tmp_path, "--junit", tmp_path / "junit.xml") == 0
     assert table(tmp_path)[0]["scenario"] == "'" + HOSTILE
     assert "<img" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     case = ElementTree.parse(tmp_path / "junit.xml").find(".//testcase")
     assert case.get("name") == f"{HOSTILE} seed 0"
+    fabricate(tmp_path / "new", [BAD], scenario_name=HOSTILE)
+    fabricate(tmp_path / "old", [OK], scenario_name=HOSTILE)
+    assert report(tmp_path / "new", "--baseline", tmp_path / "old") == 1
+    assert f"lost: {HOSTILE} seed 0" in capsys.readouterr().out
 
 
 @pytest.mark.slow

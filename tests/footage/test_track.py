@@ -118,6 +118,8 @@ def test_otb_frame_ranges(tmp_path, name, files, rows, first_file, first_row, co
     [
         ({"tracker": "kfc"}, "unknown tracker 'kfc'"),
         ({"tracker": []}, "at least one"),
+        ({"tracker": ["kcf", {"name": "kcf", "eta": 0.5}]}, "two different trackers"),
+        ({"tracker": {"name": "<b>x</b>", "_target_": f"{__name__}.Still"}}, "a folder's"),
         ({"tracker_settings": {"eta": 7}}, "eta"),
         ({"box": [1, 2, 0, 4]}, "box"),
         ({"box": [900, 2, 3, 4]}, "outside the 200x150 image"),
@@ -145,6 +147,23 @@ def test_wrong_footage_is_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             find_clips(path)
+
+
+def test_a_cut_off_video_is_named_and_its_start_is_kept(tmp_path):
+    with VideoWriter(path := tmp_path / "走 1.mp4", 10) as writer:
+        for image in np.random.default_rng(0).integers(0, 255, (20, 64, 64, 3), np.uint8):
+            writer.write(image)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    still = {"name": "still", "_target_": f"{__name__}.Still"}
+    with pytest.raises(InputError, match=r"走 1\.mp4 is cut off"):
+        footage.run(path, {"tracker": still, "box": [1, 1, 9, 9], "out": str(tmp_path / "out")})
+    assert len(read_boxes(tmp_path / "out/still/走 1.partial.txt")) > 5
+
+
+def test_huge_images_are_refused(tmp_path):
+    cv2.imwrite(str(tmp_path / "1.png"), np.zeros((20, 8193), np.uint8))
+    with pytest.raises(InputError, match="8193x20, but the limit is 8192"):
+        footage.run(tmp_path, {"box": [1, 1, 9, 9], "out": str(tmp_path / "out")})
 
 
 def test_results_survive_a_bad_frame_and_a_second_run(tmp_path):

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TextColumn
 from threadpoolctl import threadpool_limits
 
 from followsim.core.errors import InputError
@@ -19,10 +17,11 @@ from followsim.experiments.footage import summary
 from followsim.experiments.footage.clips import Clip, find_clips
 from followsim.experiments.footage.running import Result, track_clip
 from followsim.experiments.footage.tables import OTB_ATTRIBUTES, read_attributes
-from followsim.experiments.terminal import say
+from followsim.experiments.terminal import progress_bar, say
 from followsim.trackers import TRACKERS
 from followsim.trackers.base import checked_box
 
+MAX_SIDE_PX = 8192
 _SETTINGS = "settings.json"
 
 
@@ -47,17 +46,11 @@ class Options(Settings):
 def run(path: Path, options: dict[str, Any]) -> int:
     asked = parse(Options, options, "track")
     trackers = _trackers(asked)
-    box, truth = (
-        asked.box and Box(*asked.box),
-        Path(asked.truth).expanduser() if asked.truth else None,
-    )
-    clips = find_clips(Path(path), box, truth, asked.fps)
-    tags = read_attributes(
-        Path(asked.attributes).expanduser() if asked.attributes else OTB_ATTRIBUTES
-    )
+    clips = find_clips(Path(path), asked.box and Box(*asked.box), _path(asked.truth), asked.fps)
+    tags = read_attributes(_path(asked.attributes) or OTB_ATTRIBUTES)
     for clip in clips:
         _check_start(clip)
-    out = Path(asked.out).expanduser() if asked.out else launch.new_out()
+    out = _path(asked.out) or launch.new_out()
     _check_free(out, trackers)
     starts = {clip.name: clip.start for clip in clips}
     write_json(out / _SETTINGS, {"path": str(path), "starts": starts, "trackers": trackers}, 1)
@@ -78,6 +71,10 @@ def run(path: Path, options: dict[str, Any]) -> int:
     return 0
 
 
+def _path(text: str | None) -> Path | None:
+    return Path(text).expanduser() if text else None
+
+
 def _trackers(asked: Options) -> list[dict[str, Any]]:
     """Each tracker's whole settings, checked."""
     overrides: dict[str, Any] = {}
@@ -88,7 +85,13 @@ def _trackers(asked: Options) -> list[dict[str, Any]]:
     named = [item if isinstance(item, Mapping) else {"name": str(item)} for item in items]
     if not named:
         raise InputError(f"tracker: name at least one of: {', '.join(TRACKERS)}")
-    unique = {part.get("name"): part for part in named}
+    unique: dict[str, Mapping[str, Any]] = {}
+    for part in named:
+        name = part["name"]
+        if unique.setdefault(name, part) != part:
+            raise InputError(f"two different trackers are named {name!r}; give each its own run")
+        if Path(name).name != name or name in ("", ".."):
+            raise InputError(f"tracker {name!r}: its name must do as a folder's, for its results")
     return [parts.checked(TRACKERS, merge(part, overrides)) for part in unique.values()]
 
 
@@ -96,6 +99,9 @@ def _check_start(clip: Clip) -> None:
     first = next(iter(clip.footage), None)
     if first is None:
         raise InputError(f"{clip.name} has no frame that can be decoded")
+    if max(first.shape) > MAX_SIDE_PX:
+        size = f"{first.shape[1]}x{first.shape[0]}"
+        raise InputError(f"{clip.name} is {size}, but the limit is {MAX_SIDE_PX} pixels a side")
     try:
         checked_box(clip.start, first)
     except InputError as error:
@@ -117,12 +123,9 @@ def _track_all(
     results: list[Result],
 ) -> None:
     """Append to `results` as each run ends, so that an interruption keeps them."""
-    console = Console(stderr=True)
-    name = TextColumn("{task.description}", markup=False)
-    columns = name, *Progress.get_default_columns()[1:], MofNCompleteColumn()
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar, threadpool_limits(1):
-        task = bar.add_task("", total=len(trackers) * sum(len(clip.footage) for clip in clips))
+    frames = len(trackers) * sum(len(clip.footage) for clip in clips)
+    with progress_bar("{task.completed}/{task.total}") as bar, threadpool_limits(1):
+        task = bar.add_task("", total=frames, note="frames")
         for clip in clips:
             for part in trackers:
                 doing = f"{part['name']} on {clip.name}"

@@ -80,7 +80,7 @@ class Video:
         except (av.FFmpegError, IndexError):
             self._count = 0
         if not self._count:
-            raise InputError(f"cannot read {path} as a video")
+            raise InputError(f"cannot read {path} as a video; is it one, and whole?")
 
     def __len__(self) -> int:
         return self._count
@@ -92,4 +92,4 @@ class Video:
                     # Phones store an upright video on its side, with a note to turn it.
                     yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
         except av.FFmpegError as error:
-            raise InputError(f"{self._path} is damaged: {error.strerror}") from None
+            raise InputError(f"{self._path} is cut off or damaged: {error.strerror}") from None

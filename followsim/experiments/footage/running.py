@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,12 +41,7 @@ def track_clip(
     tracks: list[Track] = []
     seconds, fps = 0.0, clip.footage.fps
     try:
-        with ExitStack() as stack:
-            film = (
-                stack.enter_context(VideoWriter(folder / f"{clip.name}.mp4", fps))
-                if video
-                else None
-            )
+        with VideoWriter(folder / f"{clip.name}.mp4", fps) if video else nullcontext() as film:
             for index, image in enumerate(clip.footage):
                 frame, began = Frame(image, stamp=index / fps), time.perf_counter()
                 if index == 0:

@@ -1,19 +1,17 @@
 """Scores by target, by attribute and overall: in the terminal, as CSV and as plots."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
-from followsim.experiments.exports import as_cell
-from followsim.experiments.files import whole, write_text
+from followsim.experiments.files import whole, write_csv
 from followsim.experiments.footage.running import Result
 from followsim.experiments.footage.scores import DISTANCES_PX, OVERLAPS, Score, mean_score
+from followsim.experiments.terminal import plain_console
+from followsim.experiments.wording import counted
 
 SCORES, SUCCESS_PLOT, PRECISION_PLOT = "scores.csv", "success.png", "precision.png"
 _MEASURES = {
@@ -23,6 +21,17 @@ _MEASURES = {
     "centre_error_px": "error px",
     "frames_per_s": "frames/s",
 }
+_PLOTS = {
+    SUCCESS_PLOT: ("Success", "auc", "AUC", OVERLAPS, "IoU threshold"),
+    PRECISION_PLOT: (
+        "Precision",
+        "precision",
+        "at 20 px",
+        DISTANCES_PX,
+        "Centre error threshold, px",
+    ),
+}
+"""The title, the measure that ranks the curves and its heading, the x values and their label."""
 
 
 class Line(NamedTuple):
@@ -65,7 +74,6 @@ def summarise(results: Sequence[Result], tags: Mapping[str, Sequence[str]]) -> l
 
 
 def print_lines(lines: Sequence[Line]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
     several = any(len(line.results) > 1 for line in lines)
     for kind in ("target", "attribute", "all") if several else ("target",):
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
@@ -78,19 +86,15 @@ def print_lines(lines: Sequence[Line]) -> None:
                 count = "" if kind == "target" else f" ({len(line.results)})"
                 table.add_row(line.name + count, line.tracker, *line.measures())
         if table.row_count:
-            console.print(table)
+            plain_console().print(table)
 
 
 def write_scores(path: Path, lines: Sequence[Line]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["tracker", "kind", "name", "targets", "frames", *_MEASURES])
+    rows: list[list[Any]] = [["tracker", "kind", "name", "targets", "frames", *_MEASURES]]
     for line in lines:
         counts = len(line.results), sum(result.frames for result in line.results)
-        writer.writerow(
-            [*map(as_cell, (line.tracker, line.kind, line.name)), *counts, *line.measures()]
-        )
-    write_text(path, text.getvalue())
+        rows.append([line.tracker, line.kind, line.name, *counts, *line.measures()])
+    write_csv(path, rows)
 
 
 def write_plots(folder: Path, lines: Sequence[Line]) -> None:
@@ -100,22 +104,11 @@ def write_plots(folder: Path, lines: Sequence[Line]) -> None:
     overall = {line.tracker: line.score for line in lines if line.kind == "all"}
     scores = {name: score for name, score in overall.items() if score is not None}
     styles = {name: (f"C{i % 10}", ("-", "--", ":")[i // 10 % 3]) for i, name in enumerate(scores)}
-    count = len(lines[-1].results)
-    plots = (
-        (SUCCESS_PLOT, "Success", "auc", "AUC", OVERLAPS, "IoU threshold"),
-        (
-            PRECISION_PLOT,
-            "Precision",
-            "precision",
-            "at 20 px",
-            DISTANCES_PX,
-            "Centre error threshold, px",
-        ),
-    )
-    for file, title, measure, legend, thresholds, axis in plots:
+    targets = counted(len(lines[-1].results), "target")
+    for file, (title, measure, legend, thresholds, axis) in _PLOTS.items():
         figure = Figure((7.5, 4.5), dpi=130, layout="constrained")
         axes = figure.add_subplot(xlim=(0, thresholds[-1]), ylim=(0, 1.01), xlabel=axis)
-        axes.set(title=f"{title} on {count} target{'s' * (count > 1)}", ylabel="Share of frames")
+        axes.set(title=f"{title} on {targets}", ylabel="Share of frames")
         axes.grid(alpha=0.3)
         labels = []
         for name, score in sorted(scores.items(), key=lambda item: -getattr(item[1], measure)):

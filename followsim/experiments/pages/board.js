@@ -19,7 +19,7 @@ function curvePlot({ key, series, more }) {
         svg("circle", { cx: at, cy: y(success), r: 3.5, fill: colour })));
     }
   });
-  const note = `● success with its interval, ○ mean score${more ? `; ${more} lines of lower rank are not drawn` : ""}`;
+  const note = `● success with its interval, ○ mean score${more ? `; ${more} more of lower rank not drawn` : ""}`;
   return html("section", {}, html("h3", {}, key), node,
     legend(series.map(({ name }, i) => [name, PALETTE[i]])), html("p", { class: "legend" }, note));
 }
