@@ -20,6 +20,7 @@ from followsim import choices
 from followsim.conf import words as grammar
 from followsim.conf.library import DATA_GROUPS, GROUPS, Library, packaged
 from followsim.conf.words import Setting
+from followsim.core.datafile import read_mapping
 from followsim.core.errors import InputError
 from followsim.core.settings import Settings, parse
 from followsim.experiments.launch import MAX_TRIALS, Planned, plan
@@ -93,7 +94,7 @@ def _store_option(library: Library, group: str, name: str) -> None:
     store, own = ConfigStore.instance().store, library.files[group].get(name)
     if group == "experiment":
         if own:
-            store(name, library.read(group, name), group, package="_global_")
+            store(name, read_mapping(own), group, package="_global_")
     elif own and group not in DATA_GROUPS:
         store(name, literal(library.part(group, name)), group)
     else:

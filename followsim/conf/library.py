@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from followsim.core.datafile import read_mapping
 from followsim.core.errors import InputError
 from followsim.core.settings import Table
 from followsim.core.specs import ROBOTS, SENSORS
@@ -53,29 +52,9 @@ class Library:
         if name not in names:
             raise InputError(f"unknown {group} {name!r}; choose from: {', '.join(names)}")
 
-    def read(self, group: str, name: str) -> dict[str, Any]:
-        """A user's file in Hydra's dialect of YAML, where 1e-3 is a number."""
-        from omegaconf import OmegaConf
-        from omegaconf.errors import OmegaConfBaseException
-
-        path = self.files[group][name]
-        try:
-            data = OmegaConf.to_container(OmegaConf.load(path))
-        except (
-            OSError,
-            ValueError,
-            RecursionError,
-            yaml.YAMLError,
-            OmegaConfBaseException,
-        ) as error:
-            raise InputError(f"cannot read {path}: {error!s:.300}") from None
-        if not isinstance(data, dict):
-            raise InputError(f"{path} should hold `key: value` lines")
-        return {str(key): value for key, value in data.items()}
-
     def part(self, group: str, name: str) -> dict[str, Any]:
         """A user's tracker, controller or driver, as `experiments.parts` takes it."""
-        path, part = self.files[group][name], self.read(group, name)
+        part = read_mapping(path := self.files[group][name])
         part["name"] = str(part.get("name", name))
         if "_target_" in part:
             part["_target_"] = str(part["_target_"])

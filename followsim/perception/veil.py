@@ -43,7 +43,7 @@ class Veil:
         view = np.array([frame.camera.fx, frame.camera.cx, time, *pose])
         state = (self._looks, self._seen, self._veiled)
         bearings = _update(np.ascontiguousarray(rgb), cloud, view, *state)
-        return bearings, np.count_nonzero(np.abs(bearings) < _AHEAD) >= _WIDE
+        return bearings, bool((np.abs(bearings) < _AHEAD).sum() >= _WIDE)
 
 
 @inlined

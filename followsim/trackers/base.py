@@ -28,6 +28,13 @@ class Verdict(NamedTuple):
     """The tracker's own gate rejected this frame."""
 
 
+def seconds_between(before: float | None, after: float | None) -> float:
+    """0 for a repeated frame, and the usual period where the stamps are missing or out of order."""
+    if before is None or after is None or not 0 <= after - before < math.inf:
+        return FRAME_PERIOD
+    return float(after - before)
+
+
 def checked_image(frame: Frame) -> Array:
     """The frame's picture as contiguous uint8, (height, width, 3) or (height, width)."""
     if not isinstance(frame, Frame):
@@ -93,12 +100,8 @@ class BoxTracker(ABC, Generic[S]):
         if self._track is None:
             raise InputError("update() was called before init(frame, box)")
         image = checked_image(frame)
-        dt = FRAME_PERIOD
-        if frame.stamp is not None and self._stamp is not None:
-            if frame.stamp == self._stamp:
-                return self._track
-            if 0 < frame.stamp - self._stamp < math.inf:
-                dt = float(frame.stamp - self._stamp)
+        if not (dt := seconds_between(self._stamp, frame.stamp)):
+            return self._track
         self._stamp, self._image_size = frame.stamp, (image.shape[1], image.shape[0])
         self.age += dt
         score, hidden = self.step(image, dt)

@@ -76,6 +76,13 @@ def test_a_mistake_is_named_before_anything_starts(home, capsys, line, named):
     assert not (home / "outputs").exists()
 
 
+def test_a_config_file_whose_aliases_multiply_is_refused(home, capsys):
+    levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
+    (home / "mine.yaml").write_text("\n".join(["name: kcf", "a0: &a0 1", *levels]))
+    assert main(["run", "tracker=mine.yaml"]) == 2
+    assert "limit of 100,000" in capsys.readouterr().err
+
+
 @given(st.text(min_size=1).filter(lambda text: text[0] not in "'\""))
 def test_out_takes_any_text(text):
     assert words.plain([f"out={text}"]) == {"out": text}

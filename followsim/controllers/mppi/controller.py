@@ -91,7 +91,7 @@ class MppiController:
             return False
         bearings = scan.bearings[near]
         points = ranges[near, None] * np.c_[np.cos(bearings), np.sin(bearings)]
-        return np.count_nonzero(self._terrain.room(scan.origin.from_base(points)) > 0.2) >= 2
+        return bool((self._terrain.room(scan.origin.from_base(points)) > 0.2).sum() >= 2)
 
     def _goal(self, time: float) -> tuple[Array, Array]:
         """The target's place and velocity, or the best guess at them."""

@@ -1,14 +1,12 @@
 """The person tracker: a chase in depth, or a correlation filter for as long as there is none."""
 
-import math
-
 import numpy as np
 
 from followsim.core.errors import InputError
 from followsim.core.frame import Frame
 from followsim.core.geometry import Array, Box
 from followsim.core.track import Track
-from followsim.trackers.base import FRAME_PERIOD, checked_box, checked_image
+from followsim.trackers.base import checked_box, checked_image, seconds_between
 from followsim.trackers.blocks.patch import to_rgb
 from followsim.trackers.person.bridge import Bridge
 from followsim.trackers.person.chase import Chase
@@ -40,12 +38,8 @@ class PersonTracker:
             raise InputError("update() was called before init(frame, box)")
         image = checked_image(frame)
         depth = _checked_depth(frame, image)
-        dt = FRAME_PERIOD
-        if frame.stamp is not None and self._stamp is not None:
-            if frame.stamp == self._stamp:
-                return self._track
-            if 0 < frame.stamp - self._stamp < math.inf:
-                dt = float(frame.stamp - self._stamp)
+        if not (dt := seconds_between(self._stamp, frame.stamp)):
+            return self._track
         self._stamp, self._time = frame.stamp, self._time + dt
         if self._chase is not None and depth is not None:
             self._track = self._chase.follow(frame, _colour(image), depth, self._time, dt)
