@@ -135,9 +135,9 @@ def test_a_users_own_data_files(home, shown):
     [
         ("experiment", "scenario: crossing", "override /scenario"),
         ("experiment", "defaults: 3", "experiment/x"),
-        ("tracker", "", "_target_"),
+        ("tracker", "eta: 0.1", "_target_"),
         ("tracker", "- kcf", "key: value"),
-        ("tracker", "name: kcf\neta: 0.1\neta: 0.2", "duplicate key eta"),
+        ("tracker", "name: kcf\neta: 0.1\neta: 0.2", "'eta' is repeated"),
         ("tracker", "_target_: absent.Tracker", "No module named 'absent'"),
         ("tracker", "_target_: chaser.Chaser", "no method init or update"),
         ("robot", "radius: !!python/object/apply:os.getcwd []", "x.yaml"),
