@@ -167,3 +167,16 @@ def test_a_passer_by_leaves_no_ghost_below_the_view(seed):
         step = robot.step(Command(Twist(0.25, 0), "creep"))
     assert step.applied.reason == "creep"
     assert step.reading.truth.pose.x > 4
+
+
+def test_a_wall_is_remembered_whole_after_the_robot_turns_away():
+    wall = {"kind": "box", "at": [4.6, 6], "size": [0.2, 2.0, 2.0]}
+    target = {"route": exact([3.0, 6], [3.2, 6], [3.2, 11], [28, 11]), "lead": 1, "speed": 0.8}
+    play = scenario(hall={"furniture": [wall]}, target=target)
+    robot = Robot(DRIVERS.build("sim", Rig(SPEC, SENSORS.settings("kinect_v2", **SMALL), play)))
+    robot.reset(0)
+    for twist, seconds in [(Twist(), 3), (Twist(0.4, 0), 2), (Twist(0, -1), 2.5), (Twist(), 2)]:
+        for _ in range(round(seconds / DT)):
+            step = robot.step(Command(twist, ""))
+    face = np.c_[np.full(9, 2.5), np.linspace(-0.8, 0.8, 9)]
+    assert np.linalg.norm(step.scan.obstacles[:, None] - face, axis=2).min(0).max() < 0.12

@@ -112,3 +112,33 @@ def test_mppi_repeats_for_a_seed():
     first, again, other = (chase("mppi", lambda time: (3, time), 1, seed=s)[0] for s in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_mppi_looks_where_the_tracker_places_its_hidden_target():
+    def heading_after(place_at):
+        controller, pose, twist = make_controller("mppi"), Pose(), Twist()
+        controller.reset(SPEC, 0)
+        for time in np.arange(0, 6, DT):
+            place = place_at(time)
+            now = situation(time, pose, twist, place, "tracking" if time < 0.5 else "occluded")
+            now = replace(now, track=replace(now.track, position=place))
+            now = replace(now, scan=replace(now.scan, blocked=np.full(65, 0.8)))
+            twist = controller.act(now).twist
+            pose = pose.advanced(twist.v * DT, twist.w * DT)
+        return pose.yaw
+
+    assert heading_after(lambda time: (2.5, 0.5 * max(time - 0.5, 0))) > 0.4
+    assert heading_after(lambda time: (2.5, -0.5 * max(time - 0.5, 0))) < -0.4
+
+
+def test_mppi_inches_when_someone_cuts_in_at_the_edge_of_its_range():
+    def speed(side_range):
+        controller = make_controller("mppi")
+        controller.reset(SPEC, 0)
+        for time in np.arange(0, 1, DT):
+            now = situation(time, Pose(), Twist(0.6, 0), (5, 0))
+            blocked = np.where((BEARINGS > 0.45) & (time > 0.9), side_range, np.inf)
+            command = controller.act(replace(now, scan=replace(now.scan, blocked=blocked)))
+        return command.twist.v
+
+    assert speed(0.6) <= 0.1 < 0.4 < speed(3.0)

@@ -114,7 +114,7 @@ class MppiController:
         if not seen:
             if self._whereabouts is None:
                 self._whereabouts = Whereabouts(*self._goal(situation.time), self._rng)
-            self._whereabouts.advance(elapsed, terrain, scan, situation.camera)
+            self._whereabouts.advance(elapsed, terrain, situation)
         goal, _ = self._goal(situation.time)
         standing = self._bystanders.standing
         berth = self._robot.radius + BODY + self._settings.personal_space

@@ -6,8 +6,8 @@ import numpy as np
 
 from followsim.controllers.mppi.terrain import Terrain
 from followsim.core.frame import Camera
-from followsim.core.geometry import Array
-from followsim.core.situation import Scan
+from followsim.core.geometry import Array, Point
+from followsim.core.situation import Scan, Situation
 
 _GUESSES = 160
 _WANDER = (0.25, 1.1)
@@ -16,6 +16,9 @@ _STOPS, _STARTS = 0.12, 0.25
 """Chances each second."""
 _NOTICED_IN = 0.35
 """Seconds in which the tracker would have found someone who is in plain view."""
+_HINTED, _HINT_WINS_IN = 0.3, 0.8
+"""A tracker that places its hidden target may have glimpsed it. Near that place the camera's word
+counts for this share, and elsewhere guesses fade with this time constant."""
 _SHOULDER = 0.2
 _TOGETHER = 0.9
 
@@ -23,6 +26,7 @@ _TOGETHER = 0.9
 class Whereabouts:
     def __init__(self, position: Array, velocity: Array, rng: np.random.Generator) -> None:
         self._rng = rng
+        self._hint: Point | None = None
         self.position, self.velocity = position.copy(), velocity.copy()
         self._places = position + rng.normal(0, 0.08, (_GUESSES, 2))
         speed = math.hypot(*velocity)
@@ -33,8 +37,8 @@ class Whereabouts:
         self._wander = rng.choice(_WANDER, _GUESSES)
         self._weights = np.full(_GUESSES, 1 / _GUESSES)
 
-    def advance(self, dt: float, terrain: Terrain, scan: Scan, camera: Camera) -> None:
-        rng = self._rng
+    def advance(self, dt: float, terrain: Terrain, situation: Situation) -> None:
+        rng, track = self._rng, situation.track
         self._headings += self._wander * math.sqrt(dt) * rng.standard_normal(_GUESSES)
         self._walking ^= rng.random(_GUESSES) < dt * np.where(self._walking, _STOPS, _STARTS)
         directions = np.c_[np.cos(self._headings), np.sin(self._headings)]
@@ -44,12 +48,16 @@ class Whereabouts:
         self._headings += blocked * rng.normal(0, 0.9, _GUESSES)
         self._places += dt * velocities * ~blocked[:, None]
 
-        self._weights *= np.where(
-            _in_view(self._places, scan, camera), math.exp(-dt / _NOTICED_IN), 1
-        )
+        flat = self._places @ (1, 1j)
+        doubt = _in_view(self._places, situation.scan, situation.camera) / _NOTICED_IN
+        # A position that rests is merely where the target was last seen.
+        before, self._hint = self._hint, track.position
+        if track.position is not None and before not in (None, track.position):
+            hinted = np.abs(flat - complex(*track.position)) < _TOGETHER
+            doubt = np.where(hinted, doubt * _HINTED, doubt + 1 / _HINT_WINS_IN)
+        self._weights *= np.exp(-dt * doubt)
         self._weights /= self._weights.sum()
         # The likeliest group is followed; staying with the last one saves dithering between two.
-        flat = self._places @ (1, 1j)
         together = np.abs(flat[:, None] - flat) < _TOGETHER
         loyalty = 1 + 0.6 * (np.abs(flat - complex(*self.position)) < _TOGETHER)
         share = self._weights * together[np.argmax(together @ self._weights * loyalty)]
