@@ -6,13 +6,29 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Every fast-math licence except those that assume NaN and infinity away.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
+_NOT_KEPT = "compiling kernels at every start, as {}; set NUMBA_CACHE_DIR to a folder for them"
+
+
+class _Cache(caching.FunctionCache):
+    """What `cache=True` installs, except that a kernel which cannot be saved still runs."""
+
+    warned = False
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError as error:
+            if not _Cache.warned:
+                _Cache.warned = True
+                reason = f"{self.cache_path} cannot be written ({error.strerror})"
+                print(f"followsim: {_NOT_KEPT.format(reason)}", file=sys.stderr)
 
 
 def kernel(function: F) -> F:
@@ -20,7 +36,12 @@ def kernel(function: F) -> F:
 
     Numba's cache watches only the kernel's own file, not those of the helpers that it calls.
     """
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    try:
+        dispatcher._cache = _Cache(function)
+    except RuntimeError:  # Numba found no folder that it may write to.
+        _Announcer.news = _NOT_KEPT.format("no cache folder is writable")
+    return cast(F, dispatcher)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,12 +57,13 @@ def timing_kernel_loads(report: Callable[[float], None]) -> AbstractContextManag
 
 class _Announcer(event.Listener):
     announced = False
+    news = "compiling kernels; later starts reuse them"
 
     def on_start(self, compilation: Any) -> None:
         ours = compilation.data["dispatcher"].py_func.__module__.startswith("followsim")
         if ours and not self.announced:
             self.announced = True
-            print("followsim: compiling kernels; later starts reuse them", file=sys.stderr)
+            print(f"followsim: {self.news}", file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass
