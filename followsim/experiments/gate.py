@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from followsim.core.errors import InputError
 from followsim.experiments.leaderboard import FIGURES, Row, grouped
+from followsim.experiments.results import Trial
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq}
 _COMPARISONS |= {">": operator.gt, "<": operator.lt}
@@ -63,9 +64,13 @@ def _counterpart(row: Row, rows: Sequence[Row], baseline: Sequence[Row]) -> Row:
     raise InputError(f"--baseline has no one follower to pair with {row.label}; it holds: {known}")
 
 
+def _pairing(trial: Trial) -> tuple[str, str, int]:
+    return trial.scenario, trial.identity["scenario"], trial.seed
+
+
 def _outcomes(row: Row) -> dict[tuple[str, str, int], float]:
     """Success by scenario and seed; the mean where a trial was run more than once."""
-    repeats = grouped(row.trials, lambda t: (t.scenario, t.identity["scenario"], t.seed))
+    repeats = grouped(row.trials, _pairing)
     return {key: fmean(trial.success for trial in trials) for key, trials in repeats.items()}
 
 
@@ -75,6 +80,11 @@ def _compare(row: Row, old: Row, tolerance: float) -> Check:
     old_names = {name for name, _ in old_versions}
     if changed := sorted({k[0] for k in now if k[0] in old_names and k[:2] not in old_versions}):
         raise InputError(f"--baseline ran other versions of {', '.join(changed)}; run it again")
+    for trial in old.trials:
+        # As a failure it would hide a loss, or count as a gain that cancels another.
+        if trial.status == "missing" and _pairing(trial) in now:
+            remedy = "repeat the baseline's command with resume=true"
+            raise InputError(f"--baseline has no whole result in {trial.folder}; {remedy}")
     changes = {key: now[key] - before[key] for key in now if key in before}
     if not changes:
         raise InputError(f"--baseline shares no scenario and seed with {row.label}")

@@ -60,6 +60,7 @@ def report(
     if baseline is not None:
         checks += gate.compare(rows, leaderboard(_trials_in(baseline)), tolerance)
     publish(folder, trials, rows, checks)
+    terminal.print_crashes([trial for trial in trials if trial.scored and trial.status != "ok"])
     if junit is not None:
         exports.write_junit(junit, rows, checks, scenario_labels(trials))
     for check in checks:

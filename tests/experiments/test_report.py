@@ -32,7 +32,7 @@ def test_intervals_are_wilsons(tries, share):
     assert Rate(hits, tries).interval == pytest.approx(tuple(expected), abs=1e-9)
 
 
-def test_crashed_missing_and_cut_off_trials_count_as_failures(tmp_path):
+def test_crashed_missing_and_cut_off_trials_count_as_failures(tmp_path, capsys):
     folders = fabricate(tmp_path, [OK, OK, BAD, "error", "missing", OK])
     cut = folders[-1] / "result.json"
     cut.write_bytes(cut.read_bytes()[:300])
@@ -40,6 +40,7 @@ def test_crashed_missing_and_cut_off_trials_count_as_failures(tmp_path):
     assert (row.success, row.recovery, row.figures["crashed"]) == ((2, 6), (2, 3), 3)
     assert row.figures["score"] == pytest.approx(2 / 6)
     assert report(tmp_path, "--junit", tmp_path / "junit.xml") == 0
+    assert f"{cut.parent}: no whole result" in capsys.readouterr().err
     causes = [line["failure"] for line in table(tmp_path)]
     assert causes == ["", "", BAD, "error", "missing", "missing"]
     junit = ElementTree.parse(tmp_path / "junit.xml").getroot()
@@ -112,6 +113,15 @@ def test_baseline(tmp_path, outcomes, picks, tolerance, status):
     fabricate(old, [OK, OK, OK, BAD])
     fabricate(new, outcomes, **picks)
     assert report(new, "--baseline", old, "--tolerance", tolerance) == status
+
+
+def test_a_cut_off_baseline_does_not_hide_a_loss(tmp_path, capsys):
+    old, new = tmp_path / "old", tmp_path / "new"
+    cut = fabricate(old, [OK, OK])[0] / "result.json"
+    cut.write_bytes(cut.read_bytes()[:300])
+    fabricate(new, [OK, BAD])
+    assert report(new, "--baseline", old) == 2
+    assert f"no whole result in {cut.parent}" in capsys.readouterr().err
 
 
 def test_baseline_pairs_each_follower_with_its_own_past(tmp_path, capsys):
