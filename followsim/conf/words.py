@@ -41,6 +41,8 @@ def is_for_hydra(word: str) -> bool:
 def parse_word(word: str) -> Override:
     """What the grammar cannot spell, such as a path in Chinese, is taken as text."""
     key, _, value = word.partition("=")
+    if key == word:
+        raise InputError(f"expected key=value, got {word!r}; put quotes round a value with spaces")
     if not value or key.startswith("~") or "@" in key:
         raise InputError(f"expected key=value, got {word!r}")
     hydra = GlobalHydra.instance()

@@ -56,6 +56,7 @@ def test_help_and_list_load_nothing_heavy(home):
         ("seed=-1", "seed"),
         ("seed", "key=value"),
         ("out=", "key=value"),
+        ("out=实验 1", "quotes"),
         ("seed=[1", "cannot read"),
         ("seed=0,1", "add -m"),
         ("-m seed=range(10000000000)", "100,000"),
