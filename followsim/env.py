@@ -68,7 +68,7 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
             choices.check_course(rig.scenario, base)
         guard_settings = parse(GuardSettings, guard or {}, "guard")
         self.robot = Robot(choices.open_driver(driver, rig, guard_settings), guard_settings)
-        self.render_mode = render_mode
+        self.render_mode, self._grid = render_mode, camera.grid
         self.metadata = self.metadata | {"render_fps": round(camera.rate_hz)}
         spec, size = self.robot.driver.robot, (camera.lens.height, camera.lens.width)
         limits = np.array([spec.max_speed, spec.max_turn_rate], np.float32)
@@ -90,7 +90,8 @@ class FollowEnv(gymnasium.Env[Observation, Array]):
             self.close()
             raise InputError(
                 f"the camera delivers {shape[1]}x{shape[0]}, but `sensor` says {promised[1]}x"
-                f"{promised[0]}; choose one that matches, or set its lens's width and height"
+                f"{promised[0]}; choose one that matches, or set the width and height under "
+                f"its `{self._grid}` key"
             )
         self._log = StepLog(self.robot.driver.course)
         return _observation(self._step), _info(self._step)
