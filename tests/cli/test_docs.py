@@ -2,6 +2,9 @@
 
 import re
 import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -23,13 +26,23 @@ def commands(page, command):
     return [shlex.split(line)[1:] for line in lines if line.startswith(f"followsim {command}")]
 
 
-@pytest.mark.parametrize(
-    "code",
-    blocks("scoring", "python") + blocks("env", "python") + blocks("../README", "python"),
-    ids=len,
-)
+PYTHON = blocks("scoring", "python") + blocks("env", "python") + blocks("../README", "python")
+(RECIPE,) = [code for code in PYTHON if "stable_baselines3" in code]
+
+
+@pytest.mark.parametrize("code", [code for code in PYTHON if code != RECIPE], ids=len)
 def test_python_examples_run(home, code):
     exec(code, {})
+
+
+@pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs stable-baselines3")
+def test_the_stable_baselines_recipe_trains(home):
+    """As a script, since its worker processes import the main module."""
+    (home / "train.py").write_text(RECIPE, encoding="utf-8")
+    done = subprocess.run([sys.executable, "train.py"], capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert "env_checker" not in done.stderr, "the checker warned"
+    assert (home / "follower.zip").exists()
 
 
 @pytest.mark.parametrize("words", commands("sweeps", "run") + commands("extending", "run"))
