@@ -36,7 +36,7 @@ def plan(settings: TrialSettings, overrides: Sequence[str]) -> Planned:
     config = settings.config()
     identity = identify(config)
     names = [config[kind]["name"] for kind in ("scenario", "tracker", "controller")]
-    readable = "-".join(re.sub(r"\W", "_", name, flags=re.ASCII)[:32] for name in names)
+    readable = "-".join(re.sub(r"\W", "_", name)[:24] for name in names)
     key = identity["trial"] if settings.repeatable else _stamp()
     name = f"{readable}-{settings.seed}-{key}"
     return Planned(settings, list(overrides), identity, follower_config(config), names[0], name)

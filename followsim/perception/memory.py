@@ -62,13 +62,14 @@ def _above_floor(height: float, z: float) -> bool:
 
 
 @inlined
-def _tall_near(index: Array, cells: Array, n: int) -> bool:
-    """Whether a tall cell is within a stride of cell `n`."""
+def _tall_near(index: Array, cells: Array, n: int, seen_for: float) -> bool:
+    """Whether a tall cell, seen for at least this long, is within a stride of cell `n`."""
     u, v, span = _slot(cells[n, _X]), _slot(cells[n, _Y]), round(_STRIDE / CELL)
     for du in range(-span, span + 1):
         for dv in range(-span, span + 1):
             other = index[(u + du) % _SIDE, (v + dv) % _SIDE]
-            if other >= 0 and cells[other, _TOP] > _TALL:
+            tall = other >= 0 and cells[other, _TOP] > _TALL
+            if tall and cells[other, _LAST] - cells[other, _FIRST] >= seen_for:
                 return True
     return False
 
@@ -95,7 +96,7 @@ def _insert(
             cells[n, _HITS] += 1
     for n in range(count):
         if cells[n, _LAST] == time:
-            cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
+            cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL or _tall_near(index, cells, n, 0.0)
             # A foot comes with its body. A box that someone walks up to was there without them.
             young = time - cells[n, _FIRST] < 2 * _GLIMPSE
             cells[n, _MAY_BE_FOOT] = cells[n, _MAY_WALK] > 0 and (
@@ -168,11 +169,11 @@ def _forget(
                 keep = False
             else:
                 lasted = cells[n, _LAST] - cells[n, _FIRST]
-                passing = lasted < (_SETTLED if cells[n, _MAY_WALK] else _GLIMPSE)
-                if passing:
+                if lasted < (_SETTLED if cells[n, _MAY_WALK] else _GLIMPSE):
                     keep = unseen < _PASSING or (measured and z <= ranges[0] + CELL)
-                if keep and cells[n, _MAY_BE_FOOT] and unseen > (_MISSED if passing else _PASSING):
-                    keep = cells[n, _TOP] > _TALL or _tall_near(index, cells, n)
+                # A leg leaves the view below its body. It stays only if the body stands there.
+                if keep and cells[n, _MAY_BE_FOOT] and unseen > _MISSED:
+                    keep = cells[n, _TOP] > _TALL or _tall_near(index, cells, n, _SETTLED)
         index[_slot(cells[n, _X]), _slot(cells[n, _Y])] = kept if keep else -1
         if keep:
             for field in range(cells.shape[1]):

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from followsim.core.geometry import Array
+from followsim.core.geometry import Array, Pose
 from followsim.core.situation import Situation
 
-_REMEMBERED_FOR = 1.5
+_WALKERS_KEPT, _STANDERS_KEPT = 1.5, 5.0
+"""Seconds for which someone is remembered out of view."""
 _SAME_PERSON = 0.6
 _TOO_NEAR_TO_TRACK = 1.2
 _WALKING, _SETTLES_IN = 0.35, 0.8
@@ -34,6 +35,13 @@ class Bystanders:
     def standing(self) -> Array:
         return self._people[self._people[:, _PACE] <= _WALKING, :2]
 
+    def leaving(self, pose: Pose) -> Array:
+        """(N, 2) places of those who have just been seen to walk away from the line ahead."""
+        places, velocities, unseen = np.split(self.sightings, [2, _UNSEEN_FOR], axis=1)
+        left = np.array([-math.sin(pose.yaw), math.cos(pose.yaw)])
+        outward = velocities @ left * np.sign((places - pose[:2]) @ left)
+        return (places + velocities * unseen)[(outward > _WALKING) & (unseen[:, 0] < _WAKE)]
+
     def without_walkers(self, points: Array) -> Array:
         """Those who walk are predicted, not mapped."""
         for x, y, east, north, unseen, pace in self._people.tolist():
@@ -52,6 +60,8 @@ class Bystanders:
         old = self._people
         if len(old):
             old[:, _UNSEEN_FOR] += elapsed
+            walking = old[:, _PACE] > _WALKING
+            old[~walking, 2:4] = 0
             places = old[:, :2] + old[:, 2:4] * (old[:, _UNSEEN_FOR, None] - age)
             same = np.linalg.norm(places[:, None] - seen[:, :2], axis=2) < _SAME_PERSON
             faded = same * old[:, _PACE, None] * math.exp(-elapsed / _SETTLES_IN)
@@ -59,5 +69,6 @@ class Bystanders:
             ahead, left = situation.scan.origin.to_base(places).T
             aside = np.abs(np.arctan2(left, ahead)) > 0.7 * math.atan(camera.width / 2 / camera.fx)
             missable = aside | (np.hypot(ahead, left) < _TOO_NEAR_TO_TRACK)
-            old = old[missable & ~same.any(1) & (old[:, _UNSEEN_FOR] < _REMEMBERED_FOR)]
+            recent = old[:, _UNSEEN_FOR] < np.where(walking, _WALKERS_KEPT, _STANDERS_KEPT)
+            old = old[missable & recent & ~same.any(1)]
         self._people = np.vstack([seen, old])

@@ -82,7 +82,7 @@ class MppiController:
         self._seen_at, self._whereabouts = situation.time, None
 
     def _someone_at_the_brink(self, situation: Situation) -> bool:
-        """Whether something tall, which the map does not explain, is at the edge of the range."""
+        """Whether something tall is at the range's edge, and is neither mapped nor walking off."""
         scan = situation.scan
         ranges = scan.blocked if scan.sight is None else scan.sight
         near = ranges * np.cos(scan.bearings) < situation.camera.min_range + _BRINK
@@ -91,7 +91,9 @@ class MppiController:
             return False
         bearings = scan.bearings[near]
         points = ranges[near, None] * np.c_[np.cos(bearings), np.sin(bearings)]
-        return bool((self._terrain.room(scan.origin.from_base(points)) > 0.2).sum() >= 2)
+        points = scan.origin.from_base(points)
+        leaving = np.linalg.norm(points[:, None] - self._bystanders.leaving(scan.origin), axis=2)
+        return bool(((self._terrain.room(points) > 0.2) & (leaving > BODY).all(1)).sum() >= 2)
 
     def _goal(self, time: float) -> tuple[Array, Array]:
         """The target's place and velocity, or the best guess at them."""
@@ -186,9 +188,9 @@ class MppiController:
         times = np.minimum(np.arange(1, STEPS + 1) * step, 1.2)
         look = goal[:, None] + velocity[:, None] * times
         urge = np.full(STEPS, min(travelled[-1], 1.0))
-        return np.column_stack(
-            [*on_route(travelled), *on_route(travelled + _LOOK_AHEAD), *look, urge]
-        )
+        # Held up, it steers for a nearer point: the way out of a tight spot may start sideways.
+        steer = (travelled + _LOOK_AHEAD) / max(self._impatience * 1.4, 1)
+        return np.column_stack([*on_route(travelled), *on_route(steer), *look, urge])
 
     def _reason(self, situation: Situation, twist: Twist, hidden_for: float) -> str:
         if situation.track.state != "tracking":

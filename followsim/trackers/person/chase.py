@@ -72,6 +72,7 @@ class Chase:
         if chosen is None or fits[chosen] < least_fit:
             return None
         self._identity.trace, self._place, self._seen = chosen, chosen.place, time
+        chosen.contested = -math.inf  # The choice is trusted over looks that are still settling.
         self._identity.portrait.learn(chosen, time)
         return chosen.place
 

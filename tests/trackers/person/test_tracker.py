@@ -35,6 +35,13 @@ def test_the_robots_own_motion_cancels():
     assert other.velocity == pytest.approx((0, 0.4), abs=0.2)
 
 
+def test_the_chosen_person_is_trusted_while_their_looks_settle():
+    def script(t):
+        return shoot([replace(TARGET, top=GREEN, legs=TAN) if t else TARGET], t)
+
+    assert all(on_target(play(script, 1.2)))
+
+
 @pytest.mark.parametrize("blank", [False, True], ids=["colour", "blank colour"])
 def test_it_waits_out_a_passer_by(blank):
     def script(t):
