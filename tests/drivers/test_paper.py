@@ -13,6 +13,7 @@ from tests.drivers.peers import needs_isolation
 pytestmark = [pytest.mark.slow, needs_isolation]
 
 PAPER = ("experiment=paper", "controller=pid")
+DEFAULT = ("tracker=person", "controller=mppi")
 CHEST = (0.5, 0.25)
 ROVER = """\
 radius: 0.25
@@ -72,6 +73,14 @@ def test_paper_over_ros(ros, direct, tmp_path):
     check(ros, served, direct)
     assert followed["success"] is None
     assert followed["measured_in_band"] > 0.6
+
+
+def test_the_default_follower_in_rehearsal(direct, tmp_path):
+    check("default, rehearsal", run_to_the_end(tmp_path, *DEFAULT, "driver=rehearsal"), direct)
+
+
+def test_the_default_follower_over_ros(ros, direct, tmp_path):
+    check(f"default, {ros}", serve_and_follow(tmp_path, *DEFAULT, f"driver={ros}")[0], direct)
 
 
 def test_paper_on_another_robot(ros, node, tmp_path):
