@@ -169,6 +169,19 @@ def test_a_passer_by_leaves_no_ghost_below_the_view(seed):
     assert step.reading.truth.pose.x > 4
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_wall_is_remembered_after_it_slides_out_of_the_side_of_the_view(side):
+    wall = {"kind": "box", "at": [4.6, 6 + 1.45 * side], "size": [0.2, 2.0, 2.0]}
+    play = scenario(hall={"furniture": [wall]}, target=GONE)
+    robot = Robot(DRIVERS.build("sim", Rig(SPEC, SENSORS.settings("kinect_v2", **SMALL), play)))
+    robot.reset(0)
+    for twist, seconds in [(Twist(), 1), (Twist(0.4, 0), 6), (Twist(), 2)]:
+        for _ in range(round(seconds / DT)):
+            step = robot.step(Command(twist, ""))
+    face = np.c_[np.full(6, 2.5), side * np.linspace(0.5, 1.5, 6)]
+    assert np.linalg.norm(step.scan.obstacles[:, None] - face, axis=2).min(0).max() < 0.12
+
+
 def test_a_wall_is_remembered_whole_after_the_robot_turns_away():
     wall = {"kind": "box", "at": [4.6, 6], "size": [0.2, 2.0, 2.0]}
     target = {"route": exact([3.0, 6], [3.2, 6], [3.2, 11], [28, 11]), "lead": 1, "speed": 0.8}

@@ -27,14 +27,16 @@ _SETTLED, _PASSING = 0.7, 0.8
 """Such a cell is forgotten this long (second) out of view, unless seen for this long (first)."""
 _MISSED = 0.1
 _UNSEEN, _EMPTY, _STILL_THERE = range(3)
-_X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _MAY_BE_FOOT, _HITS = range(8)
+_X, _Y, _TOP, _FIRST, _LAST, _MAY_WALK, _MAY_BE_FOOT, _HITS, _SHOWN = range(9)
+"""`_SHOWN` is the highest point of the last frame that had the cell. A wall leaves the picture top
+first, so a settled tall cell keeps its `_TOP` until the camera sees that nothing is up there."""
 
 
 class ObstacleMemory:
     def __init__(self, clearance: float) -> None:
         self._clearance = clearance
         self._index = np.full((_SIDE, _SIDE), -1, np.int32)
-        self._cells = np.zeros((_SIDE * _SIDE, 8))
+        self._cells = np.zeros((_SIDE * _SIDE, _SHOWN + 1))
         self._count = 0
 
     def update(
@@ -88,12 +90,16 @@ def _insert(
             u, v = _slot(x), _slot(y)
             if index[u, v] < 0:
                 index[u, v], cells[count, _FIRST], cells[count, _LAST] = count, time, -np.inf
-                cells[count, _HITS] = 0
+                cells[count, _HITS] = cells[count, _TOP] = 0
                 count += 1
             n = index[u, v]
-            if cells[n, _LAST] != time or height > cells[n, _TOP]:
-                cells[n, _X], cells[n, _Y], cells[n, _TOP], cells[n, _LAST] = x, y, height, time
+            if cells[n, _LAST] != time or height > cells[n, _SHOWN]:
+                cells[n, _X], cells[n, _Y], cells[n, _SHOWN], cells[n, _LAST] = x, y, height, time
             cells[n, _HITS] += 1
+    for n in range(count):
+        sinking = cells[n, _SHOWN] <= _TALL < cells[n, _TOP]
+        if not (sinking and cells[n, _LAST] - cells[n, _FIRST] >= _SETTLED):
+            cells[n, _TOP] = cells[n, _SHOWN]
     for n in range(count):
         if cells[n, _LAST] == time:
             cells[n, _MAY_WALK] = cells[n, _TOP] > _TALL or _tall_near(index, cells, n, 0.0)
@@ -151,7 +157,7 @@ def _forget(
     for n in range(count):
         dx, dy, unseen = cells[n, _X] - pose[0], cells[n, _Y] - pose[1], time - cells[n, _LAST]
         keep = math.hypot(dx, dy) < _KEPT_WITHIN
-        if keep and unseen > 0:
+        if keep and (unseen > 0 or cells[n, _SHOWN] < cells[n, _TOP]):
             ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
             # A tall thing is looked for at the camera's own height, where it is always in view.
             up = min(cells[n, _TOP], ranges[2])
@@ -161,7 +167,9 @@ def _forget(
             # A body that the picture's bottom edge cut off is looked for just above that edge.
             row = v / z - 3 * (cells[n, _MAY_WALK] and up > _TALL - 0.2)
             sight = _look_at(cloud, row, u / z, z, ranges) if measured else _UNSEEN
-            if sight == _STILL_THERE:
+            if sight == _EMPTY and cells[n, _SHOWN] < cells[n, _TOP]:
+                cells[n, _TOP] = cells[n, _SHOWN]
+            elif sight == _STILL_THERE:
                 cells[n, _LAST] = time
             elif cells[n, _HITS] < 3 or (
                 sight == _EMPTY and (cells[n, _MAY_WALK] or unseen > _MISSED)
