@@ -17,7 +17,8 @@ _SEEN, _GLIMPSED = 255, 150
 """Floor that was looked at or walked on, and floor where only a tall obstacle would have shown."""
 _LOW_OBSTACLE = 0.15
 _TRAIL_WIDTH = 0.6
-_OPEN, _STANDING_AFTER = 0.2, 1.2
+_OPEN, _STANDING_AFTER = 0.45, 1.2
+"""Glimpsed floor counts as open, since a person standing there would have shown."""
 
 
 class Terrain:
