@@ -46,12 +46,15 @@ def draw_track(rgb: Array, track: Track, label: str = "") -> None:
     draw_text(rgb, text, (left + 5, top + text_h + 4), INK, size)
 
 
+_DEPTH_COLOURS = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_TURBO)
+_DEPTH_COLOURS = cv2.cvtColor(_DEPTH_COLOURS.reshape(256, 1, 3), cv2.COLOR_BGR2RGB)
+_DEPTH_COLOURS[0] = INK
+
+
 def colour_depth(depth: Array, max_range: float = 4.5) -> Array:
     """RGB from red (near) to blue (`max_range`), and dark where there is no depth."""
     levels = cv2.convertScaleAbs(np.minimum(depth, max_range), alpha=-235 / max_range, beta=255)
-    rgb = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
-    rgb[~(depth > 0)] = INK
-    return rgb
+    return cv2.applyColorMap(levels * (depth > 0), _DEPTH_COLOURS)
 
 
 class PlanView:
